@@ -1,0 +1,1 @@
+"""Computes the frames between the frames of a microscopy movie."""
