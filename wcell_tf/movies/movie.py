@@ -6,6 +6,7 @@ A position, tile or series is a Movie of its own.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,24 @@ class Sizes(NamedTuple):
     c: int
     y: int
     x: int
+
+
+class Units(NamedTuple):
+    """The units that the file showed. A Movie counts in seconds and micrometres; writers convert back to these."""
+
+    t: str = "s"
+    z: str = "µm"
+    y: str = "µm"
+    x: str = "µm"
+
+
+class OtherScale(NamedTuple):
+    """A calibration in a unit that is no known length, such as degrees or "pixel"."""
+
+    unit: str
+    y: float
+    x: float
+    depth: float | None = None  # first slice to last, which new slices do not change
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +61,12 @@ class Movie:
     computed: np.ndarray | None = field(default=None, repr=False)  # bool, T x Z x C: planes that were not measured
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)  # JSON: what computed them
     notes: tuple[str, ...] = ()  # what the reader assumed, for the user to see
+    sources: tuple[Path, ...] = field(default=(), repr=False)  # what was opened, then every other file that it reads
+    units: Units = field(default=Units(), repr=False)
+    other_scale: OtherScale | None = field(default=None, repr=False)
+    labels: np.ndarray | None = field(default=None, repr=False)  # str objects, one a plane: see `plane_labels`
+    info: str = field(default="", repr=False)  # the text of ImageJ's Show Info
+    imagej_header: Mapping[str, Any] = field(default_factory=dict, repr=False)  # entries that are passed on unread
 
     @property
     def axes(self) -> str:
@@ -56,6 +81,24 @@ class Movie:
     def measured(self) -> np.ndarray:
         """Bool, T x Z x C: the planes that a microscope took."""
         return np.ones(self.sizes[:3], bool) if self.computed is None else ~self.computed
+
+    @property
+    def plane_labels(self) -> np.ndarray:
+        """Str objects, T x Z x C: the original slice labels, or "".
+
+        A copy with more frames or slices may keep its parent's `labels`: they are spread evenly, as its frames are.
+        """
+        spread = np.full(self.sizes[:3], "", object)
+        if self.labels is None:
+            return spread
+        places = []
+        for new, old in zip(spread.shape, self.labels.shape, strict=True):
+            factor = (new - 1) // max(old - 1, 1)
+            if (old - 1) * factor != new - 1 or new < old:
+                return spread
+            places.append(np.arange(old) * factor)
+        spread[np.ix_(*places)] = self.labels
+        return np.where(self.measured, spread, "")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         pixels = np.empty(self.sizes, dtype or self.dtype)

@@ -1,0 +1,159 @@
+"""ImageJ TIFF."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tifffile import TiffFile, TiffPage
+
+from wcell_tf.movies import units
+from wcell_tf.movies.imagej_header import INFO_PREFIX, SIGNED_OFFSET, unescape
+from wcell_tf.movies.movie import Channel, OtherScale, Units
+from wcell_tf.movies.readers import tiff_pages
+from wcell_tf.movies.readers.guard import cut_short
+from wcell_tf.movies.slice_labels import SliceLabel, parse_label
+from wcell_tf.movies.stack import Metadata, Stack, check_size
+
+VALUE_CALIBRATION = ("cf", "c0", "c1", "c2", "c3", "c4", "vunit")
+PASSED_ON = ("mode", "xorigin", "yorigin", *VALUE_CALIBRATION)
+
+
+def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
+    header = tiff.imagej_metadata or {}
+    first = tiff.pages.first
+    axes, shape = _dimensions(header, tiff)
+    check_size(axes + first.axes, (*shape, *first.shape))
+    page_at = _pages(tiff, math.prod(shape))
+    texts = header.get("Labels", [])
+    labels = [parse_label(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    if len(labels) != math.prod(shape):
+        labels = []
+    sizes = dict(zip(axes, shape, strict=True))
+    metadata = _calibration(header, first, sizes["Z"]) | _info(header)
+    if sizes["T"] == 1 and sizes["Z"] > 1:
+        axes = axes.replace("T", "P").replace("Z", _meaning_of_slices(header, labels))
+
+    shifted = first.dtype == np.uint16 and [header.get(key) for key in ("cf", "c0", "c1")] == [0, -SIGNED_OFFSET, 1]
+    signed = shifted or first.dtype == np.int16
+    metadata["imagej_header"] = {
+        key: header[key] for key in PASSED_ON if key in header and not (signed and key in VALUE_CALIBRATION)
+    }
+    names = np.array([label.channel for label in labels], object).reshape(shape) if labels else None
+    metadata["channels"] = _channels(header, first, sizes["C"], signed, names, axes.index("C"))
+    stack = _with_labels(tiff_pages.page_stack(page_at, axes, shape, first, metadata=metadata), labels)
+    return [_as_signed(stack) if shifted else stack]
+
+
+def _dimensions(header: Mapping[str, Any], tiff: TiffFile) -> tuple[str, tuple[int, ...]]:
+    sizes = {axis: int(header.get(key, 1)) for axis, key in (("T", "frames"), ("Z", "slices"), ("C", "channels"))}
+    images = max(int(header.get("images", 1)), len(tiff.pages))
+    if sizes["C"] == tiff.pages.first.samplesperpixel and len(tiff.pages) == sizes["T"] * sizes["Z"]:
+        sizes["C"], images = 1, len(tiff.pages)  # Bio-Formats counts colour samples as channels
+    order = str(header.get("order", "czt")).upper()[::-1]
+    axes = order if sorted(order) == sorted("TZC") else "TZC"
+    shape = tuple(sizes[axis] for axis in axes)
+    claimed = math.prod(shape)
+    if images <= claimed or claimed < 1:
+        return axes, shape
+    if images % claimed:
+        raise cut_short(f"it has {images} planes, but its header describes {claimed}")
+    return "Q" + axes, (images // claimed, *shape)
+
+
+def _pages(tiff: TiffFile, count: int) -> Callable[[int], tiff_pages.Page]:
+    first, listed = tiff.pages.first, len(tiff.pages)
+    # ImageJ lists only the first page of a file past 4 GB.
+    if first.is_final and tiff.pages[listed - 1].dataoffsets[0] == first.dataoffsets[0] + (listed - 1) * first.nbytes:
+        return tiff_pages.raw_run(first, first.dataoffsets[0], count)
+    if listed < count:
+        raise cut_short(f"its header claims {count} planes, but it holds {listed}")
+    return tiff_pages.locate_all(tiff).__getitem__
+
+
+def _meaning_of_slices(header: Mapping[str, Any], labels: list[SliceLabel]) -> str:
+    """ImageJ calls any plain stack slices, and `finterval` outlives the time axis, so neither proves anything."""
+    if any(label.computed is not None for label in labels):
+        return "T" if len({label.time for label in labels if math.isfinite(label.time)}) > 1 else "Z"
+    for axis in "zt":
+        found = (re.search(rf"\b{axis}:(\d+)(/\d+)?\b", label.original.partition("\n")[0]) for label in labels)
+        if len({match[1] for match in found if match}) > 1:
+            return axis.upper()
+    spacing = units.step(header.get("spacing"))
+    is_default = spacing == 1 and ("finterval" in header or not units.micrometres(1, unescape(header.get("unit"))))
+    return "Z" if spacing and not is_default else "Q"
+
+
+def _calibration(header: Mapping[str, Any], page: TiffPage, slices: int) -> Metadata:
+    x_unit = units.symbol(unescape(header.get("unit", "")))
+    y_unit, z_unit = (units.symbol(unescape(header.get(key, x_unit))) for key in ("yunit", "zunit"))
+    t_unit = units.symbol(unescape(header.get("tunit", "s")))
+    y, x = tiff_pages.tag_pixel_size(page) or (1.0, 1.0)
+    pixel_um = units.pixel_size(units.micrometres(y, y_unit), units.micrometres(x, x_unit))
+    other_scale = None
+    if not x_unit:
+        pixel_um = tiff_pages.tag_pixel_um(page)
+    elif pixel_um is None:
+        spacing = units.step(header.get("spacing")) if z_unit == x_unit else None
+        if (x_unit, y, x, spacing) != ("pixel", 1, 1, None):
+            other_scale = OtherScale(x_unit, y, x, spacing and spacing * (slices - 1))
+    elif x_unit in ("in", "cm") and tiff_pages.is_print_size(pixel_um[1]):
+        pixel_um = None
+    lengths = (unit if unit in units.MICROMETRES else "µm" for unit in (z_unit, y_unit, x_unit))
+    return Metadata(
+        interval=units.seconds(header.get("finterval"), t_unit),
+        pixel_um=pixel_um,
+        z_step_um=units.micrometres(header.get("spacing", 1 if pixel_um and _by_imagej(header) else None), z_unit),
+        units=Units(t_unit if t_unit in units.SECONDS else "s", *lengths),
+        other_scale=other_scale,
+    )
+
+
+def _by_imagej(header: Mapping[str, Any]) -> bool:
+    """ImageJ leaves out a spacing of 1. tifffile and we sign as version 1.11a, and leave out an unknown one."""
+    return header.get("ImageJ") not in ("1.11a", "")
+
+
+def _info(header: Mapping[str, Any]) -> Metadata:
+    info = str(header.get("Info", ""))
+    ours = re.search(rf"^{INFO_PREFIX}(\{{.*\}})$\n?", info, re.MULTILINE)
+    if ours is None:
+        return Metadata(info=info)
+    record = json.loads(ours[1])
+    metadata = Metadata(info=info.replace(ours[0], "", 1), provenance=record["provenance"])
+    return metadata | Metadata(rgb=True) if record["rgb"] else metadata
+
+
+def _channels(
+    header: Mapping[str, Any], page: TiffPage, count: int, signed: bool, names: np.ndarray | None, axis: int
+) -> tuple[Channel, ...]:
+    luts = np.reshape(header.get("LUTs", []), (-1, 3, 256)).astype(np.uint8)
+    ranges = np.reshape(header.get("Ranges", (header.get("min", 0), header.get("max", 0))), (-1, 2)).astype(float)
+    channels = []
+    for c in range(count):
+        lut = luts[c] if c < len(luts) else tiff_pages.page_lut(page) if count == 1 else None
+        low, high = (ranges[c] - SIGNED_OFFSET * signed).tolist() if c < len(ranges) else (0, 0)
+        name = None if names is None else names.take(c, axis).flat[0]
+        channels.append(Channel(name, lut, (low, high) if low < high else None))
+    return tuple(channels)
+
+
+def _with_labels(stack: Stack, labels: list[SliceLabel]) -> Stack:
+    if not labels:
+        return stack
+    originals, marks, times, _ = (
+        np.array(column, object).reshape(stack.shape[: stack.outer]) for column in zip(*labels, strict=True)
+    )
+    marked = any(label.computed is not None for label in labels)
+    return replace(stack, labels=originals, computed=marks.astype(bool) if marked else None, stamps=times.astype(float))
+
+
+def _as_signed(stack: Stack) -> Stack:
+    def read(index: tuple[int, ...]) -> np.ndarray:
+        return (stack.read(index).astype(np.int32) - SIGNED_OFFSET).astype(np.int16)
+
+    return replace(stack, dtype=np.dtype(np.int16), read=read)

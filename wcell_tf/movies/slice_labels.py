@@ -1,0 +1,48 @@
+"""The slice label that marks a plane in ImageJ: `computed; t=1.5 s; channel="GFP"; the original label`.
+
+Labels travel with their planes when Fiji cuts, reorders or saves a stack, so all that belongs to a plane is here.
+"""
+
+import json
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from wcell_tf.movies.movie import Movie
+
+_LABEL = re.compile(
+    r'(?P<mark>computed|measured)(?:; t=(?P<time>-?[\d.]+(?:e[-+]\d+)?) s)?(?:; channel=(?P<channel>"(?:[^"\\]|\\.)*"))?'
+    r"(?:; (?P<original>.*))?",
+    re.DOTALL,
+)
+
+
+class SliceLabel(NamedTuple):
+    original: str
+    computed: bool | None = None  # None where the label is not one of ours
+    time: float = np.nan
+    channel: str | None = None
+
+
+def parse_label(text: str) -> SliceLabel:
+    match = _LABEL.fullmatch(text)
+    if match is None:
+        return SliceLabel(text)
+    channel = json.loads(match["channel"] or "null")
+    return SliceLabel(match["original"] or "", match["mark"] == "computed", float(match["time"] or "nan"), channel)
+
+
+def slice_labels(movie: Movie, *, packed: bool) -> list[str]:
+    """One a page, in TZC order. A `packed` page holds all the colour samples of a frame."""
+    measured = movie.measured.all(axis=2, keepdims=True) if packed else movie.measured
+    originals = movie.plane_labels
+    labels = []
+    for t, z, c in np.ndindex(measured.shape):
+        parts = ["measured" if measured[t, z, c] else "computed"]
+        if movie.times is not None:
+            parts.append(f"t={movie.times[t]:.15g} s")
+        if movie.channels and movie.channels[c].name and not packed:
+            parts.append(f"channel={json.dumps(movie.channels[c].name, ensure_ascii=False)}")
+        labels.append("; ".join(filter(None, [*parts, originals[t, z, c]])))
+    return labels

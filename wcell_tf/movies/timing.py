@@ -1,0 +1,32 @@
+"""Settles a movie's interval from the one that was asked for and the time stamps of what happened."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+AGREEMENT = 0.02  # a stated interval this near to the stamps' is the same interval, without the clock's jitter
+PAUSE = 0.25  # steps further than this from the median are pauses or dropped frames
+
+
+class Timing(NamedTuple):
+    interval: float | None
+    times: np.ndarray | None
+    notes: tuple[str, ...] = ()
+
+
+def settle_timing(stated: float | None, stamps: np.ndarray | None) -> Timing:
+    """`stamps` has one entry a frame, two at least."""
+    if stamps is None or not np.isfinite(stamps).all() or np.ptp(stamps) == 0:
+        return Timing(stated, None)
+    steps = np.diff(stamps)
+    if steps.min() <= 0:
+        return Timing(stated, None, ("ignored the file's time stamps, which do not rise from frame to frame",))
+    median = np.median(steps)
+    usual = steps[np.abs(steps - median) <= PAUSE * median]
+    observed = float(usual.mean() if usual.size else median)
+    if stated is None:
+        return Timing(observed, stamps)
+    if abs(stated - observed) <= AGREEMENT * observed:
+        return Timing(stated, stamps)
+    note = f"the file states an interval of {stated:.6g} s, but its time stamps show {observed:.6g} s: took the stamps"
+    return Timing(observed, stamps, (note,))
