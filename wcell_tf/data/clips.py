@@ -1,0 +1,78 @@
+"""Cuts movies into clips: runs of measured frames, one plane or one cell at a time."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from wcell_tf.errors import UserError
+from wcell_tf.movies import Movie
+
+MAX_SIDE = 512
+MAX_BYTES = 32 * 2**20
+CELL_PIXELS, CELL_SLACK, CELL_SIDE = 500, 10, 100
+
+Region = tuple[slice, slice]
+
+
+def movie_clips(
+    movie: Movie, frames: range | None = None, rgb: bool = False, labels: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
+    """Every measured pixel of `frames` once. Channels are clips of their own, unless `rgb` keeps three together."""
+    sizes = movie.sizes
+    if rgb and not movie.rgb:
+        raise UserError("--rgb needs RGB movies")
+    regions = _tiles(sizes.y, sizes.x) if labels is None else cell_regions(labels, (sizes.y, sizes.x))
+    # Eight frames at least, however large they are, so that a clip holds a window.
+    length = max(8, MAX_BYTES * 4 // max(sizes.y * sizes.x, 4 * MAX_SIDE**2) // movie.dtype.itemsize)
+    length = min(length * MAX_SIDE**2 // min(sizes.y * sizes.x, MAX_SIDE**2), 1024)
+    channels = [slice(0, 3)] if rgb else [slice(c, c + 1) for c in range(min(sizes.c, 3) if movie.rgb else sizes.c)]
+    for z, channel in itertools.product(range(sizes.z), channels):
+        measured = movie.measured[:, z, channel].all(1)
+        indices = np.array([t for t in frames or range(sizes.t) if measured[t]], int)
+        for run in _even_runs(indices, movie.times):
+            for stretch in np.array_split(run, -(-len(run) // length)):
+                pixels = np.stack([np.moveaxis(movie.read(t, z)[channel], 0, -1) for t in stretch])
+                for rows, columns in regions:
+                    clip = pixels[:, rows, columns]
+                    if np.isfinite(clip).all() and clip.min() < clip.max():
+                        yield clip if labels is None else _padded(clip)
+
+
+def cell_regions(labels: np.ndarray, shape: tuple[int, int]) -> list[Region]:
+    """The box, with slack, of each cell that is large enough."""
+    if labels.shape != shape or labels.dtype.kind not in "iub":
+        raise UserError(f"the label mask must be whole numbers of shape {shape}, not {labels.dtype} {labels.shape}")
+    if len(np.unique(labels)) <= 2:
+        labels = ndimage.label(labels)[0]
+    boxes = enumerate(ndimage.find_objects(labels), 1)
+    large = [box for label, box in boxes if box and np.count_nonzero(labels[box] == label) >= CELL_PIXELS]
+    return [(_slack(rows), _slack(columns)) for rows, columns in large]
+
+
+def _slack(extent: slice) -> slice:
+    return slice(max(0, extent.start - CELL_SLACK), extent.stop + CELL_SLACK)
+
+
+def _padded(clip: np.ndarray) -> np.ndarray:
+    """With the clip's darkest value, since zero would lie far outside a 16-bit camera's range."""
+    missing = [max(0, CELL_SIDE - side) for side in clip.shape[1:3]]
+    return np.pad(clip, [(0, 0), *((m // 2, m - m // 2) for m in missing), (0, 0)], constant_values=clip.min())
+
+
+def _tiles(height: int, width: int) -> list[Region]:
+    def cuts(size: int) -> list[slice]:
+        edges = np.linspace(0, size, -(-size // MAX_SIDE) + 1).astype(int)
+        return [slice(a, b) for a, b in itertools.pairwise(edges)]
+
+    return list(itertools.product(cuts(height), cuts(width)))
+
+
+def _even_runs(indices: np.ndarray, times: np.ndarray | None) -> list[np.ndarray]:
+    """Split at pauses, so that no window spans one."""
+    if len(indices) < 3:
+        return []
+    steps = np.diff(indices if times is None else times[indices])
+    uneven = np.flatnonzero(np.abs(np.log(steps / np.median(steps))) > np.log(1.5))
+    return [run for run in np.split(indices, uneven + 1) if len(run) >= 3]

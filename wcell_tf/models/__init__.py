@@ -1,0 +1,56 @@
+"""The networks, each a Keras functional model that runs at any frame size.
+
+Inputs   `frames`  B x F x H x W x C, with the intensity range (`ops.intensity`) mapped to 0..1
+         `t`       B x n, times within the gap, for a model without a fixed IF
+         `guide`   None, or other frames to take the motion from, for a model that can
+Outputs  `frames`  B x n x H x W x C, where n is IF for a model that has one
+         `displacements`, if it has them: B x n x H x W x 4, (dy, dx) from each new pixel to the gap's two ends
+         and diagnostics of its own.
+
+`network.traits` says what a network needs and gives.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import keras
+
+from wcell_tf.errors import UserError
+from wcell_tf.models.atca import atca
+from wcell_tf.models.fourframe import fourframe
+from wcell_tf.models.slomo import slomo
+from wcell_tf.models.wcell import bipn, wcell
+from wcell_tf.ops.tensor import Tensor
+
+BUILDERS: dict[str, Callable[..., keras.Model]] = {
+    "fourframe": fourframe,
+    "wcell": wcell,
+    "bipn": bipn,
+    "slomo": slomo,
+    "atca": atca,
+}
+
+
+def build(name: str, **options: Any) -> keras.Model:
+    return _builder(name)(**options)
+
+
+def run(
+    network: keras.Model, frames: Tensor, t: Tensor, guide: Tensor = None, training: bool = False
+) -> dict[str, Tensor]:
+    """Call any network with those of these inputs that it takes."""
+    offered = {"frames": frames, "t": t, "guide": guide}
+    return network({name: offered[name] for name in network.input}, training=training)
+
+
+def options_for(name: str, offered: Mapping[str, Any]) -> dict[str, Any]:
+    """All of a model's options: as offered, or else at their defaults. Options of other models are dropped."""
+    parameters = inspect.signature(_builder(name)).parameters
+    return {key: p.default if offered.get(key) is None else offered[key] for key, p in parameters.items()}
+
+
+def _builder(name: str) -> Callable[..., keras.Model]:
+    if name not in BUILDERS:
+        raise UserError(f"there is no model called {name!r}; choose from {', '.join(BUILDERS)}")
+    return BUILDERS[name]

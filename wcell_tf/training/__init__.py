@@ -1,0 +1,1 @@
+"""One Keras `fit` path for every model, from a recipe to checkpoints and a SavedModel."""

@@ -1,0 +1,72 @@
+"""What happens between steps. A Keras epoch is a short round of steps here, not a pass over the data."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import keras
+from tqdm import tqdm
+
+from wcell_tf.errors import UserError
+from wcell_tf.recipe import RunOptions
+from wcell_tf.training.optimizers import learning_rate
+
+Logs = dict[str, Any]
+
+
+class Clock(keras.callbacks.Callback):
+    """Counts steps and progress, sets the learning rate from them, and stops `fit` when progress reaches `until`."""
+
+    def __init__(self, run: RunOptions, total: int, step: int, progress: float) -> None:
+        super().__init__()
+        self.run, self.total, self.step, self.progress, self.until = run, total, step, progress, 1.0
+        self.round = math.gcd(10, total, run.val_every, run.save_every, run.plot_every, step)
+        self.seconds = run.max_minutes * 60 if run.max_minutes else math.inf
+        self.spent = progress * self.seconds if run.max_minutes else 0.0
+        self.last_tick: float | None = None
+
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        self.model.progress.assign(self.progress)
+        self.model.optimizer.learning_rate = learning_rate(self.run, self.step + self.round, self.progress)
+
+    def on_train_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        # The first step, which builds the graph, is free.
+        now = time.monotonic()
+        self.spent += now - (self.last_tick or now)
+        self.last_tick = now
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        self.step += self.round
+        self.progress = min(1.0, max(self.step / self.total, self.spent / self.seconds))
+        if not math.isfinite(float((logs or {})["loss"])):
+            raise UserError(f"the loss is not a number by step {self.step}; lower --learning_rate, or set --clip_norm")
+        self.model.stop_training = self.progress >= self.until
+
+    def due(self, every: int) -> bool:
+        return self.step % every == 0 or self.progress >= 1
+
+
+class Every(keras.callbacks.Callback):
+    """Calls `action` every so many steps, and at the end."""
+
+    def __init__(self, clock: Clock, steps: int, action: Callable[[], None]) -> None:
+        super().__init__()
+        self.clock, self.steps, self.action = clock, steps, action
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        if self.clock.due(self.steps):
+            self.action()
+
+
+class ProgressBar(keras.callbacks.Callback):
+    def __init__(self, clock: Clock, bar: tqdm) -> None:
+        super().__init__()
+        self.clock, self.bar = clock, bar
+        self.shown: dict[str, str] = {}
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        figures = {key: f"{float(value):.3g}" for key, value in (logs or {}).items() if key in ("loss", "val_gain_db")}
+        self.shown |= {"step": str(self.clock.step), **figures}
+        self.bar.set_postfix(self.shown, refresh=False)
+        self.bar.update(self.clock.progress - self.bar.n)

@@ -1,0 +1,20 @@
+"""What a model needs and gives. Code outside `models/` asks this, never a model's name."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Traits:
+    inputs: int = 2  # frames around a gap: its two ends, or four with their outer neighbours
+    n_IF: int | None = None  # a fixed number of evenly spaced new frames, or None for any time
+    displacements: bool = False
+    guided: bool = False  # whether it can take its motion from other frames than those it restores
+    channels: int = 1
+    limits: tuple[float, float] = (-2.0, 6.0)  # the normalised intensities it can take
+    margin: int = 192  # pixels of context that a tile needs, a multiple of 32
+    cost: int = 1  # memory a pixel, as a multiple of the default model's
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        """Where the gap's two ends are among the inputs."""
+        return self.inputs // 2 - 1, self.inputs // 2
