@@ -73,7 +73,7 @@ def _by_plane(values: np.ndarray | None, stack: Stack, position: tuple[int, ...]
         return None
     by_pixel = np.broadcast_to(values.reshape(values.shape + (1,) * (len(stack.axes) - stack.outer)), stack.shape)
     ordered = by_pixel.transpose(_places(stack.axes, "PTZCSYX"))
-    return np.array(ordered[(*position, ..., 0, 0)]).reshape(sizes[:3])
+    return np.array(ordered[position][..., 0, 0]).reshape(sizes[:3])
 
 
 def _read_frame(stack: Stack, position: tuple[int, ...], sizes: Sizes, dtype: np.dtype, t: int, z: int) -> np.ndarray:

@@ -6,11 +6,12 @@ from pathlib import Path
 from wcell_tf.errors import UserError
 from wcell_tf.movies.readers import READERS, ZARR_ENDINGS, is_zarr
 from wcell_tf.movies.readers.guard import opening
-from wcell_tf.movies.readers.listing import list_movies
 
 
 def find_movies(path: str | os.PathLike[str]) -> list[Path]:
     """The path itself if it is one data set; for a folder of separate movies, those."""
+    from wcell_tf.movies.readers.listing import list_movies  # imports tifffile
+
     path = Path(path)
     with opening(path):
         path.stat()

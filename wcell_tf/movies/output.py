@@ -38,9 +38,8 @@ def check_output(path: str | os.PathLike[str], movie: Movie, *, overwrite: bool)
         free = shutil.disk_usage(staging).free
     needed = math.prod(movie.sizes[:3]) * (math.prod(movie.sizes[3:]) * movie.dtype.itemsize + BYTES_A_PAGE)
     if needed > free:
-        raise UserError(
-            f"cannot write {path}: not enough free disk space ({needed / 1e6:,.1f} MB needed, {free / 1e6:,.1f} MB free)"
-        )
+        space = f"{needed / 1e6:,.1f} MB of space needed, {free / 1e6:,.1f} MB free"
+        raise UserError(f"cannot write {path}: the disk is too full ({space})")
 
 
 @contextmanager

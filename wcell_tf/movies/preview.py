@@ -32,7 +32,7 @@ def write_preview(path: str | os.PathLike[str], movie: Movie, *, along: str = "T
     width, height = (max(2, 2 * round(side * scale / 2)) for side in (movie.sizes.x, movie.sizes.y))
     rate = min(FRAMES_A_SECOND, math.ceil(count / MIN_SECONDS))
     limits, luts = _contrast(movie, axis), shown_luts(movie)
-    computed = ~movie.measured.all(axis=(1 - axis, 2))
+    computed = np.logical_not(movie.measured.all(axis=(1 - axis, 2)))
     with atomic_output(path) as temporary:
         # ffmpeg gets a fixed name in the hidden folder: the user's could read as an option or a URL.
         encoded = temporary.with_name("encoded.mp4")

@@ -12,8 +12,8 @@ import numpy as np
 from wcell_tf.movies.movie import Movie
 
 _LABEL = re.compile(
-    r'(?P<mark>computed|measured)(?:; t=(?P<time>-?[\d.]+(?:e[-+]\d+)?) s)?(?:; channel=(?P<channel>"(?:[^"\\]|\\.)*"))?'
-    r"(?:; (?P<original>.*))?",
+    r"(?P<mark>computed|measured)(?:; t=(?P<time>-?[\d.]+(?:e[-+]\d+)?) s)?"
+    r'(?:; channel=(?P<channel>"(?:[^"\\]|\\.)*"))?(?:; (?P<original>.*))?',
     re.DOTALL,
 )
 
@@ -33,9 +33,14 @@ def parse_label(text: str) -> SliceLabel:
     return SliceLabel(match["original"] or "", match["mark"] == "computed", float(match["time"] or "nan"), channel)
 
 
+def measured_pages(movie: Movie, *, packed: bool) -> np.ndarray:
+    """Bool, T x Z x pages. A `packed` page holds all the colour samples of a frame."""
+    return np.asarray(movie.measured.all(axis=2, keepdims=True)) if packed else movie.measured
+
+
 def slice_labels(movie: Movie, *, packed: bool) -> list[str]:
-    """One a page, in TZC order. A `packed` page holds all the colour samples of a frame."""
-    measured = movie.measured.all(axis=2, keepdims=True) if packed else movie.measured
+    """One a page, in TZC order."""
+    measured = measured_pages(movie, packed=packed)
     originals = movie.plane_labels
     labels = []
     for t, z, c in np.ndindex(measured.shape):
@@ -44,5 +49,5 @@ def slice_labels(movie: Movie, *, packed: bool) -> list[str]:
             parts.append(f"t={movie.times[t]:.15g} s")
         if movie.channels and movie.channels[c].name and not packed:
             parts.append(f"channel={json.dumps(movie.channels[c].name, ensure_ascii=False)}")
-        labels.append("; ".join(filter(None, [*parts, originals[t, z, c]])))
+        labels.append("; ".join(filter(None, [*parts, str(originals[t, z, c])])))
     return labels

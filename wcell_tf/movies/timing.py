@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 AGREEMENT = 0.02  # a stated interval this near to the stamps' is the same interval, without the clock's jitter
-PAUSE = 0.25  # steps further than this from the median are pauses or dropped frames
+PAUSE = 0.1  # steps further than this from the median are pauses or dropped frames
 
 
 class Timing(NamedTuple):
@@ -26,7 +26,8 @@ def settle_timing(stated: float | None, stamps: np.ndarray | None) -> Timing:
     observed = float(usual.mean() if usual.size else median)
     if stated is None:
         return Timing(observed, stamps)
-    if abs(stated - observed) <= AGREEMENT * observed:
+    # A coarse clock makes single steps uneven, and only their mean right.
+    if min(abs(stated - observed), abs(stated - steps.mean())) <= AGREEMENT * stated:
         return Timing(stated, stamps)
     note = f"the file states an interval of {stated:.6g} s, but its time stamps show {observed:.6g} s: took the stamps"
     return Timing(observed, stamps, (note,))

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from wcell_tf.movies.movie import Units
+
 # The keys are OME's symbols.
 MICROMETRES = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "in": 25400.0, "m": 1e6}
 SECONDS = {"ps": 1e-12, "ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
@@ -33,6 +35,12 @@ def symbol(unit: object) -> str:
     """OME's symbol for a known unit; any other unit as it came."""
     spelling = str(unit).strip().lower().replace("\N{GREEK SMALL LETTER MU}", "µ").replace("metre", "meter")
     return _SYMBOLS.get(spelling.rstrip(".")) or _SYMBOLS.get(spelling.removesuffix("s")) or str(unit)
+
+
+def known_units(t: object, z: object, y: object, x: object) -> Units:
+    """The file's units, with seconds and micrometres in place of those that mean nothing to us."""
+    lengths = (symbol(unit) if symbol(unit) in MICROMETRES else "µm" for unit in (z, y, x))
+    return Units(symbol(t) if symbol(t) in SECONDS else "s", *lengths)
 
 
 def step(value: Any, scale: float | None = 1.0) -> float | None:

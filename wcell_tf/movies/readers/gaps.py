@@ -1,8 +1,21 @@
 """Tells planes that were never meant to be taken from planes that were lost."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from wcell_tf.movies.readers.guard import cut_short
+from wcell_tf.movies.stack import check_size
+
+
+def presence(planes: Iterable[tuple[int, ...]]) -> np.ndarray:
+    """Bool, T x Z x C, from the (t, z, c) of the planes that exist."""
+    indices = np.array(list(planes))
+    shape = (indices.max(axis=0) + 1).tolist()
+    check_size("TZC", shape)
+    present = np.zeros(shape, bool)
+    present[tuple(indices.T)] = True
+    return present
 
 
 def check_gaps(present: np.ndarray) -> tuple[str, ...]:

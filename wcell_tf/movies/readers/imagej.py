@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from tifffile import TiffFile, TiffPage
 
 from wcell_tf.movies import units
 from wcell_tf.movies.imagej_header import INFO_PREFIX, SIGNED_OFFSET, unescape
-from wcell_tf.movies.movie import Channel, OtherScale, Units
+from wcell_tf.movies.movie import Channel, OtherScale
 from wcell_tf.movies.readers import tiff_pages
 from wcell_tf.movies.readers.guard import cut_short
 from wcell_tf.movies.slice_labels import SliceLabel, parse_label
@@ -43,8 +43,9 @@ def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
     metadata["imagej_header"] = {
         key: header[key] for key in PASSED_ON if key in header and not (signed and key in VALUE_CALIBRATION)
     }
-    names = np.array([label.channel for label in labels], object).reshape(shape) if labels else None
-    metadata["channels"] = _channels(header, first, sizes["C"], signed, names, axes.index("C"))
+    pages_a_channel = math.prod(shape[axes.index("C") + 1 :])
+    names = [labels[c * pages_a_channel].channel if labels else None for c in range(sizes["C"])]
+    metadata["channels"] = shown_channels(header, first, names, signed)
     stack = _with_labels(tiff_pages.page_stack(page_at, axes, shape, first, metadata=metadata), labels)
     return [_as_signed(stack) if shifted else stack]
 
@@ -103,12 +104,11 @@ def _calibration(header: Mapping[str, Any], page: TiffPage, slices: int) -> Meta
             other_scale = OtherScale(x_unit, y, x, spacing and spacing * (slices - 1))
     elif x_unit in ("in", "cm") and tiff_pages.is_print_size(pixel_um[1]):
         pixel_um = None
-    lengths = (unit if unit in units.MICROMETRES else "µm" for unit in (z_unit, y_unit, x_unit))
     return Metadata(
         interval=units.seconds(header.get("finterval"), t_unit),
         pixel_um=pixel_um,
         z_step_um=units.micrometres(header.get("spacing", 1 if pixel_um and _by_imagej(header) else None), z_unit),
-        units=Units(t_unit if t_unit in units.SECONDS else "s", *lengths),
+        units=units.known_units(t_unit, z_unit, y_unit, x_unit),
         other_scale=other_scale,
     )
 
@@ -128,16 +128,16 @@ def _info(header: Mapping[str, Any]) -> Metadata:
     return metadata | Metadata(rgb=True) if record["rgb"] else metadata
 
 
-def _channels(
-    header: Mapping[str, Any], page: TiffPage, count: int, signed: bool, names: np.ndarray | None, axis: int
+def shown_channels(
+    header: Mapping[str, Any], page: TiffPage, names: Sequence[str | None], signed: bool = False
 ) -> tuple[Channel, ...]:
+    """One channel a name, with the header's lookup tables and display ranges."""
     luts = np.reshape(header.get("LUTs", []), (-1, 3, 256)).astype(np.uint8)
     ranges = np.reshape(header.get("Ranges", (header.get("min", 0), header.get("max", 0))), (-1, 2)).astype(float)
     channels = []
-    for c in range(count):
-        lut = luts[c] if c < len(luts) else tiff_pages.page_lut(page) if count == 1 else None
+    for c, name in enumerate(names):
+        lut = luts[c] if c < len(luts) else tiff_pages.page_lut(page) if len(names) == 1 else None
         low, high = (ranges[c] - SIGNED_OFFSET * signed).tolist() if c < len(ranges) else (0, 0)
-        name = None if names is None else names.take(c, axis).flat[0]
         channels.append(Channel(name, lut, (low, high) if low < high else None))
     return tuple(channels)
 

@@ -21,7 +21,9 @@ def join(parts: Sequence[Stack], axes: str, shape: tuple[int, ...]) -> Stack:
         values = [getattr(part, field) for part in parts]
         if all(value is None for value in values):
             return None
-        filled = [np.broadcast_to(missing if value is None else value, blocks).astype(dtype) for value in values]
+        filled: list[np.ndarray] = [
+            np.broadcast_to(missing if value is None else value, blocks).astype(dtype) for value in values
+        ]
         return np.stack(filled).reshape(shape + blocks)
 
     return replace(

@@ -30,28 +30,51 @@ class _Run(NamedTuple):
 
 
 def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
-    root = ome_xml.parse(tiff.ome_metadata or "")
-    pointer = root.find("BinaryOnly")
-    return _stacks(root, path) if pointer is None else read(path.parent / pointer.attrib["MetadataFile"])
+    return _stacks(*_follow(ome_xml.parse(tiff.ome_metadata or ""), path))
 
 
 def read(path: Path) -> list[Stack]:
-    """Opens the file that holds a set's metadata."""
-    if not path.is_file():
-        raise UserError(f"its metadata is in {path.name}, which is missing")
+    return _stacks(_xml_in(path), path)
+
+
+def named_files(path: Path) -> set[Path]:
+    """The files of the set that `path` belongs to, without opening them."""
+    root, holder = _follow(_xml_in(path), path)
+    data = root.findall("Image/Pixels/TiffData")
+    alone = _is_alone(root)
+    return {holder, *(_file_of(entry, root, holder, alone) for entry in data)}
+
+
+def _xml_in(path: Path) -> Element:
     if path.suffix.lower() == ".ome":
-        return _stacks(ome_xml.parse(path.read_bytes()), path)
+        return ome_xml.parse(path.read_bytes())
     with tiff_pages.open_tiff(path) as tiff:
-        return _stacks(ome_xml.parse(tiff.ome_metadata or ""), path)
+        return ome_xml.parse(tiff.ome_metadata or "<none/>")
+
+
+def _follow(root: Element, path: Path) -> tuple[Element, Path]:
+    """A set's metadata, which all but one of its files may only point to, and the file that holds it."""
+    pointer = root.find("BinaryOnly")
+    if pointer is None:
+        return root, path
+    holder = path.parent / pointer.attrib["MetadataFile"]
+    if not holder.is_file():
+        raise UserError(f"its metadata is in {holder.name}, which is missing")
+    return _xml_in(holder), holder
+
+
+def _is_alone(root: Element) -> bool:
+    """Whether all planes are in one file."""
+    return len({uuid.get("FileName") for uuid in root.findall("Image/Pixels/TiffData/UUID")}) < 2
 
 
 def _stacks(root: Element, path: Path) -> list[Stack]:
     annotations = ome_xml.annotations_by_id(root)
     images = [image for image in root.findall("Image") if image.find("Pixels/TiffData") is not None]
-    named = {uuid.get("FileName") for uuid in root.findall("Image/Pixels/TiffData/UUID")}
+    alone = _is_alone(root)
     stacks = []
     for image in images:
-        stack = ome_xml.described(_pixels(image, root, path, alone=len(named) < 2), image, annotations)
+        stack = ome_xml.described(_pixels(image, root, path, alone), image, annotations)
         for reference in image.findall("AnnotationRef") + image.findall("Pixels/AnnotationRef"):
             for modulo in annotations.get(reference.get("ID"), Element("")).findall("Value/Modulo/*"):
                 stack = _split(stack, modulo)
@@ -98,10 +121,15 @@ def _pixels(image: Element, root: Element, path: Path, alone: bool) -> Stack:
 def _file_of(data: Element, root: Element, path: Path, alone: bool) -> Path:
     uuid = data.find("UUID")
     is_tiff = path.suffix.lower() != ".ome"
-    if uuid is None or "FileName" not in uuid.attrib or (is_tiff and alone):
+    if uuid is None or "FileName" not in uuid.attrib:
         return path
     named = path.parent / uuid.attrib["FileName"].replace("\\", "/")
-    return path if is_tiff and uuid.text == root.get("UUID") and not named.exists() else named
+    own_uuid = root.get("UUID")
+    if alone:  # the file may have been renamed, or copied beside its original
+        is_this = own_uuid in (None, uuid.text) or not named.exists()
+    else:
+        is_this = own_uuid == uuid.text and not named.exists()
+    return path if is_tiff and is_this else named
 
 
 def _add_planes(planes: dict[int, tiff_pages.Page], tiff: TiffFile, runs: list[_Run], total: int) -> TiffPage:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wcell_tf.movies import units
 from wcell_tf.movies.colours import ramp
-from wcell_tf.movies.movie import Channel, Units
+from wcell_tf.movies.movie import Channel
 from wcell_tf.movies.record import KEY, with_record
 from wcell_tf.movies.stack import Metadata, Stack
 
@@ -54,10 +54,7 @@ def image_metadata(image: Element) -> Metadata:
         pixel_um=units.pixel_size(y, x),
         z_step_um=z,
         channels=tuple(map(_channel, pixels.findall("Channel") or image.findall("LogicalChannel"))),
-        units=Units(
-            time_unit if time_unit in units.SECONDS else "s",
-            *(unit if unit in units.MICROMETRES else "µm" for unit in lengths),
-        ),
+        units=units.known_units(time_unit, *lengths),
     )
 
 

@@ -20,7 +20,7 @@ _AXES = {"I": "Q", "E": "C", "H": "C"} | {axis: axis for axis in "TZCSYXQ"}
 def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
     tiff_pages.check_page_chain(tiff)
     full_size = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
-    stacks = [_stack(series) for series in full_size]
+    stacks = [series_stack(series) for series in full_size]
     alike = len({(stack.axes, stack.shape, stack.dtype) for stack in stacks}) == 1
     # A loop that saves one frame at a time with tifffile makes each frame a series.
     if len(stacks) > 1 and alike and not set("TQ") & set(stacks[0].axes):
@@ -28,7 +28,7 @@ def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
     return stacks
 
 
-def _stack(series: TiffPageSeries) -> Stack:
+def series_stack(series: TiffPageSeries) -> Stack:
     keyframe, shape = series.keyframe, series.shape
     axes = "".join(_AXES.get(axis, "P") for axis in series.axes.upper())
     if axes.endswith("QQYX") and shape[-1] <= MAX_GUESSED_CHANNELS < shape[-3]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from tifffile import TiffFile, TiffFrame, TiffPage
@@ -19,19 +19,6 @@ from wcell_tf.movies.stack import Stack, check_size
 Page = Callable[[], np.ndarray]
 PRINT_DPI = (72, 75, 96, 100, 120, 144, 150, 200, 300, 600, 1200)
 _decoding = threading.Lock()  # pages of one file share its handle
-
-
-class RawPage(NamedTuple):
-    path: str
-    offset: int
-    size: int
-    dtype: np.dtype
-
-    def __call__(self) -> np.ndarray:
-        pixels = np.fromfile(self.path, self.dtype, self.size, offset=self.offset)
-        if pixels.size < self.size:
-            raise cut_short("it has shrunk since it was opened")
-        return pixels
 
 
 def open_tiff(path: Path) -> TiffFile:
@@ -97,7 +84,7 @@ def raw_run(keyframe: TiffPage, start: int, count: int) -> Callable[[int], Page]
     assert keyframe.dtype is not None
     path, size, nbytes = file.path, keyframe.size, keyframe.nbytes
     dtype = keyframe.dtype.newbyteorder(keyframe.parent.byteorder)
-    return lambda number: RawPage(path, start + number * nbytes, size, dtype)
+    return lambda number: partial(_read_raw, path, start + number * nbytes, size, dtype)
 
 
 def page_stack(page_at: Callable[[int], Page], axes: str, shape: Sequence[int], like: TiffPage, **rest: Any) -> Stack:
@@ -147,3 +134,10 @@ def _decode(page: TiffPage | TiffFrame) -> np.ndarray:
             return page.asarray(maxworkers=1)
         finally:
             file.close()
+
+
+def _read_raw(path: str, offset: int, size: int, dtype: np.dtype) -> np.ndarray:
+    pixels = np.fromfile(path, dtype, size, offset=offset)
+    if pixels.size < size:
+        raise cut_short("it has shrunk since it was opened")
+    return pixels

@@ -52,3 +52,8 @@ def format_for(path: Path) -> Format:
         choices = ", ".join(row.endings[0] for row in FORMATS if row.endings[0])
         raise UserError(f"cannot write {path}: end the name in {choices}, or give it no ending for a folder of frames")
     return row
+
+
+def visible_names(folder: Path) -> set[str]:
+    """What is in a folder, without the hidden files that file managers leave."""
+    return {entry.name for entry in folder.iterdir() if entry.is_dir() or not entry.name.startswith(".")}

@@ -11,7 +11,7 @@ import tifffile
 from wcell_tf.movies import units
 from wcell_tf.movies.colours import shown_luts
 from wcell_tf.movies.imagej_header import INFO_PREFIX, SIGNED_OFFSET, escape
-from wcell_tf.movies.movie import Movie
+from wcell_tf.movies.movie import Movie, Units
 from wcell_tf.movies.slice_labels import slice_labels
 from wcell_tf.movies.writers import Write
 from wcell_tf.movies.writers.tiff_pages import create_pages, outgrows_classic_tiff, resolution
@@ -20,8 +20,8 @@ _SPELLINGS = {"µm": "micron", "in": "inch", "s": "sec"}
 
 
 def create(path: Path, movie: Movie) -> AbstractContextManager[Write]:
-    # ImageJ's RGB type has three bytes; other colour movies become composites, which lose nothing.
-    packed = movie.rgb and movie.dtype == np.uint8 and movie.sizes.c == 3
+    # ImageJ's RGB type has 8 bits; deeper colour movies become composites.
+    packed = movie.rgb and movie.dtype == np.uint8
     t, z, c = *movie.sizes[:2], 1 if packed else movie.sizes.c
     header: dict[str, Any] = {"ImageJ": "1.11a", "images": t * z * c}
     header |= {key: size for key, size in (("channels", c), ("slices", z), ("frames", t)) if size > 1}
@@ -67,7 +67,7 @@ def create(path: Path, movie: Movie) -> AbstractContextManager[Write]:
 def _calibration(movie: Movie) -> tuple[dict[str, Any], tuple[float, float]]:
     """The header's entries, and the pixel's height and width in their units."""
     header: dict[str, Any] = {}
-    spelled = movie.units._make(_SPELLINGS.get(unit, unit) for unit in movie.units)
+    spelled = Units(*(_SPELLINGS.get(unit, unit) for unit in movie.units))
     pixel = (1.0, 1.0)
     if movie.pixel_um:
         y, x = movie.pixel_um
@@ -94,8 +94,5 @@ def _calibration(movie: Movie) -> tuple[dict[str, Any], tuple[float, float]]:
 def _ranges(movie: Movie) -> list[float]:
     """Each channel's display limits as ImageJ stores them; two zeros leave the choice to ImageJ."""
     offset = SIGNED_OFFSET if movie.dtype == np.int16 else 0
-    ranges = [
-        np.add(channel.display_range, offset, dtype=float) if channel.display_range else (0.0, 0.0)
-        for channel in movie.channels
-    ]
-    return np.ravel(ranges).tolist()
+    ranges = (channel.display_range or (-offset, -offset) for channel in movie.channels)
+    return [float(limit) + offset for limits in ranges for limit in limits]

@@ -10,6 +10,7 @@ import numpy as np
 from wcell_tf.movies import units
 from wcell_tf.movies.movie import Channel, Movie
 from wcell_tf.movies.record import KEY, make_record
+from wcell_tf.movies.slice_labels import measured_pages
 
 SCHEMA = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 _PIXEL_TYPES = {"float32": "float", "float64": "double"}
@@ -60,7 +61,7 @@ def _add_pixels(image: Element, movie: Movie) -> None:
     else:
         for c, channel in enumerate(movie.channels or [Channel()] * movie.sizes.c):
             SubElement(pixels, "Channel", _channel_attributes(channel), ID=f"Channel:0:{c}", SamplesPerPixel="1")
-    measured = movie.measured.all(axis=2, keepdims=True) if movie.rgb else movie.measured
+    measured = measured_pages(movie, packed=movie.rgb)
     SubElement(pixels, "TiffData", IFD="0", PlaneCount=str(measured.size))
     for t, z, c in np.ndindex(measured.shape):
         plane = SubElement(pixels, "Plane", TheZ=str(z), TheT=str(t), TheC=str(c))

@@ -1,0 +1,147 @@
+"""OME-Zarr 0.1 to 0.5: an image, a plate, a well or a bioformats2raw collection, at full resolution."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import zarr
+
+from wcell_tf.errors import UserError
+from wcell_tf.movies import units
+from wcell_tf.movies.colours import ramp
+from wcell_tf.movies.movie import Channel
+from wcell_tf.movies.readers import ome_xml
+from wcell_tf.movies.record import KEY, by_block, with_record
+from wcell_tf.movies.stack import MAX_FRAME_BYTES, Metadata, Stack, along_axis, check_size
+
+_BY_TYPE = {"time": "T", "channel": "C"}
+
+
+def read(path: Path) -> list[Stack]:
+    node = zarr.open(store=path, mode="r")
+    if isinstance(node, zarr.Array):
+        names = getattr(node.metadata, "dimension_names", None) or ["q"] * (node.ndim - 2) + ["y", "x"]
+        return [_pixels(node, [{"name": name} for name in names], path)]
+    images = _image_paths(path)
+    if not images:
+        raise UserError("it is a Zarr group, but holds no OME-Zarr image")
+    stacks = {name: _image(path / name, name) for name in images}
+    return _with_ome_xml(stacks, path)
+
+
+def _attributes(path: Path) -> Mapping[str, Any]:
+    attributes: Any = zarr.open_group(path, mode="r").attrs.asdict()
+    return {**attributes, **attributes.get("ome", {})}  # 0.5 moved them under "ome"
+
+
+def _image_paths(path: Path) -> list[str]:
+    attributes = _attributes(path)
+    if "multiscales" in attributes:
+        return [""]
+    if "plate" in attributes:
+        children = [well["path"] for well in attributes["plate"]["wells"]]
+    elif "well" in attributes:
+        children = [image["path"] for image in attributes["well"]["images"]]
+    else:
+        children = sorted((name for name, _ in zarr.open_group(path, mode="r").groups()), key=lambda n: (len(n), n))
+    return [f"{child}/{image}".rstrip("/") for child in children for image in _image_paths(path / child)]
+
+
+def _image(path: Path, name: str) -> Stack:
+    attributes = _attributes(path)
+    multiscale = attributes["multiscales"][0]
+    level = multiscale["datasets"][0]
+    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in multiscale.get("axes", "tczyx")]
+    stack = _pixels(zarr.open_array(store=path / level["path"], mode="r"), axes, path / level["path"])
+    transforms = level.get("coordinateTransformations", []) + multiscale.get("coordinateTransformations", [])
+    scales = np.prod([np.ones(len(axes)), *(entry["scale"] for entry in transforms if "scale" in entry)], axis=0)
+    # A scale without a unit is a placeholder.
+    steps = dict(zip(stack.axes, zip(scales, (axis.get("unit") for axis in axes), strict=True), strict=True))
+    t, z, y, x = (steps.get(letter, (None, None)) for letter in "TZYX")
+    metadata = Metadata(
+        name=name,
+        interval=units.seconds(*t),
+        pixel_um=units.pixel_size(units.micrometres(*y), units.micrometres(*x)),
+        z_step_um=units.micrometres(*z),
+        units=units.known_units(t[1], z[1], y[1], x[1]),
+        channels=tuple(map(_channel, attributes.get("omero", {}).get("channels", []))),
+    )
+    stack = replace(stack, metadata=metadata)
+    return _with_marks(stack, attributes[KEY]) if KEY in attributes else stack
+
+
+def _pixels(array: zarr.Array, axes: Sequence[Mapping[str, Any]], path: Path) -> Stack:
+    letters = "".join(_letter(axis) for axis in axes)
+    if len(letters) != array.ndim or letters.count("Y") != 1 or letters.count("X") != 1:
+        raise UserError(f"its axes ({letters}) do not describe images of shape {array.shape}")
+    check_size(letters, array.shape)
+    if math.prod(array.chunks) * array.dtype.itemsize > MAX_FRAME_BYTES:
+        raise UserError(f"its chunks, {array.chunks}, are beyond the limit of {MAX_FRAME_BYTES >> 30} GiB")
+    outer = min(letters.index("Y"), letters.index("X"))
+    notes = _unstored_frames(array, letters, path)
+    return Stack(letters, array.shape, array.dtype, outer, lambda index: np.asarray(array[index]), notes=notes)
+
+
+def _letter(axis: Mapping[str, Any]) -> str:
+    name = str(axis["name"]).upper()
+    by_name = name if name in ("T", "Z", "C", "Y", "X") else "P" if "type" in axis else "Q"
+    return _BY_TYPE.get(axis.get("type", ""), by_name)
+
+
+def _unstored_frames(array: zarr.Array, letters: str, path: Path) -> tuple[str, ...]:
+    """Zarr stores no blank chunks, so a copy that broke off cannot be told from blank frames."""
+    if "T" not in letters:
+        return ()
+    at, stored = letters.index("T"), array.shards or array.chunks
+    grid = [range(math.ceil(size / chunk)) for size, chunk in zip(array.shape, stored, strict=True)]
+    empty = [
+        t
+        for t in grid[at]
+        if not any(
+            (path / array.metadata.encode_chunk_key(chunk)).exists()
+            for chunk in itertools.product(*grid[:at], [t], *grid[at + 1 :])
+        )
+    ]
+    if len(empty) == len(grid[at]):
+        raise UserError("it holds no pixels: none of its chunks is stored")
+    if not empty:
+        return ()
+    count = sum(min(stored[at], array.shape[at] - t * stored[at]) for t in empty)
+    return (f"{count} time points, first {empty[0] * stored[at]}, are not stored: they are blank, or it is cut short",)
+
+
+def _channel(entry: Mapping[str, Any]) -> Channel:
+    colour, window = str(entry.get("color") or "").lstrip("#"), entry.get("window") or {}
+    return Channel(
+        entry.get("label") or None,
+        ramp(list(bytes.fromhex(colour))) if len(colour) == 6 else None,
+        (window["start"], window["end"]) if "start" in window and "end" in window else None,
+    )
+
+
+def _with_marks(stack: Stack, record: Mapping[str, Any]) -> Stack:
+    computed = by_block(np.array(record["computed"], bool), stack)
+    known = computed is not None and record["times"] is not None
+    stamps = along_axis(record["times"], "T", stack.axes[: stack.outer]) if known else None
+    return replace(with_record(stack, record), computed=computed, stamps=stamps)
+
+
+def _with_ome_xml(stacks: dict[str, Stack], path: Path) -> list[Stack]:
+    """bioformats2raw keeps the time stamps and the series' names only in OME-XML."""
+    xml = path / "OME" / "METADATA.ome.xml"
+    if not xml.is_file():
+        return list(stacks.values())
+    root = ome_xml.parse(xml.read_bytes())
+    is_group = (xml.parent / ".zattrs").exists() or (xml.parent / "zarr.json").exists()
+    order = _attributes(xml.parent).get("series", []) if is_group else []
+    images = root.findall("Image")
+    for name, image in zip(order or map(str, range(len(images))), images, strict=False):
+        if name in stacks:
+            stack = ome_xml.described(stacks[name], image, {})
+            stated = {key: value for key, value in stacks[name].metadata.items() if value and key != "name"}
+            stacks[name] = replace(stack, metadata=cast(Metadata, stack.metadata | stated))
+    return list(stacks.values())

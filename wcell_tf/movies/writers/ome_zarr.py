@@ -1,0 +1,81 @@
+"""OME-Zarr 0.4, which more viewers read than 0.5: one resolution, axes TCZYX."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numcodecs
+import numpy as np
+import zarr
+
+from wcell_tf.movies import units
+from wcell_tf.movies.colours import shown_luts
+from wcell_tf.movies.movie import Channel, Movie
+from wcell_tf.movies.record import KEY, make_record
+from wcell_tf.movies.writers import Write, visible_names
+
+CHUNK_SIDE = 1024
+
+
+@contextmanager
+def create(path: Path, movie: Movie) -> Iterator[Write]:
+    t, z, c, y, x = movie.sizes
+    group = zarr.create_group(path, zarr_format=2)
+    array = group.create_array(
+        "0",
+        shape=(t, c, z, y, x),
+        dtype=movie.dtype,
+        chunks=(1, 1, 1, min(y, CHUNK_SIDE), min(x, CHUNK_SIDE)),
+        chunk_key_encoding={"name": "v2", "separator": "/"},
+        compressors=numcodecs.Blosc("lz4", shuffle=numcodecs.Blosc.SHUFFLE),
+        config={"write_empty_chunks": True},  # so that a missing chunk means a broken copy
+    )
+    lows, highs = np.full(c, np.inf), np.full(c, -np.inf)
+
+    def write(at_t: int, at_z: int, frame: np.ndarray) -> None:
+        array[at_t, :, at_z] = frame
+        np.fmin(lows, np.fmin.reduce(frame, axis=(1, 2)), out=lows)
+        np.fmax(highs, np.fmax.reduce(frame, axis=(1, 2)), out=highs)
+
+    yield write
+    record = make_record(movie) | {
+        "computed": (~movie.measured).astype(int).tolist(),
+        "times": None if movie.times is None else movie.times.tolist(),
+    }
+    limits = np.nan_to_num(np.stack([lows, highs], axis=1), posinf=0, neginf=0).tolist()
+    group.attrs.update({"multiscales": [_multiscale(movie)], "omero": _omero(movie, limits), KEY: record})
+
+
+def is_own_output(path: Path) -> bool:
+    attributes = path / ".zattrs"
+    return visible_names(path) == {"0"} and attributes.is_file() and f'"{KEY}":' in attributes.read_text("latin-1")
+
+
+def _multiscale(movie: Movie) -> dict[str, Any]:
+    steps = (movie.interval, movie.z_step_um, *(movie.pixel_um or (None, None)))
+    axes, scale = [], []
+    for name, step, unit in zip("tzyx", steps, movie.units, strict=True):
+        axis = {"name": name, "type": "time" if name == "t" else "space"}
+        axes.append(axis | {"unit": units.SPELLINGS[unit][0]} if step else axis)
+        scale.append(float(step) / (units.SECONDS | units.MICROMETRES)[unit] if step else 1.0)
+    axes.insert(1, {"name": "c", "type": "channel"})
+    scale.insert(1, 1.0)
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
+    return {"version": "0.4", "name": "", "axes": axes, "datasets": [level]}
+
+
+def _omero(movie: Movie, limits: list[list[float]]) -> dict[str, Any]:
+    channels = []
+    described = movie.channels or [Channel()] * movie.sizes.c
+    for channel, lut, (low, high) in zip(described, shown_luts(movie), limits, strict=True):
+        start, end = map(float, channel.display_range or (low, high))
+        channels.append(
+            {
+                "active": True,
+                "label": channel.name or "",
+                "color": lut[:, -1].tobytes().hex().upper(),
+                "window": {"min": low, "max": high, "start": start, "end": end},
+            }
+        )
+    return {"version": "0.4", "channels": channels, "rdefs": {"model": "color"}}
