@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 AGREEMENT = 0.02  # a stated interval this near to the stamps' is the same interval, without the clock's jitter
+CALENDAR_SECONDS = 1e8  # stamps beyond this are dates, not time since the start
 PAUSE = 0.1  # steps further than this from the median are pauses or dropped frames
 
 
@@ -18,6 +19,8 @@ def settle_timing(stated: float | None, stamps: np.ndarray | None) -> Timing:
     """`stamps` has one entry a frame, two at least."""
     if stamps is None or not np.isfinite(stamps).all() or np.ptp(stamps) == 0:
         return Timing(stated, None)
+    if stamps[0] > CALENDAR_SECONDS:
+        stamps = stamps - stamps[0]
     steps = np.diff(stamps)
     if steps.min() <= 0:
         return Timing(stated, None, ("ignored the file's time stamps, which do not rise from frame to frame",))

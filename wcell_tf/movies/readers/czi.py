@@ -114,7 +114,7 @@ def _stack(blocks: list[_Block], path: Path, root: Element, stamps: np.ndarray, 
         3,
         read_plane,
         metadata,
-        stamps[:frames].reshape(-1, 1, 1) if len(stamps) >= frames else None,
+        (stamps[:frames] - stamps[0]).reshape(-1, 1, 1) if len(stamps) >= frames else None,
         notes=notes + check_gaps(present[:frames]),
     )
 

@@ -77,14 +77,7 @@ def _with_one_counter(fields: list[Field]) -> list[Field]:
     candidates = [field for field in fields if field.axis == "T"] or [field for field in fields if field.axis == "Q"]
     if not candidates:
         return fields
-
-    def likelihood(field: Field) -> tuple[bool, bool, int]:
-        count = len(set(field.values))
-        # A counter with a hole must still beat a short list of cells or wells, so that the hole is reported.
-        dense = first_hole(field.values) is None or max(field.values) - min(field.values) < 2 * count
-        return not field.is_clock or len(candidates) == 1, dense, count
-
-    counter = max(reversed(candidates), key=likelihood)
+    counter = _likeliest_counter(candidates)
     kept = [counter]
     for field in fields:
         if field is counter:
@@ -94,6 +87,17 @@ def _with_one_counter(fields: list[Field]) -> list[Field]:
         elif not _runs_with(field, counter):
             kept.append(field._replace(axis="P"))
     return kept
+
+
+def _likeliest_counter(candidates: list[Field]) -> Field:
+    """The last number, as in cell1_001, unless an earlier one is longer and has more values, as in 0001_1."""
+    regular = [field for field in candidates if not field.is_clock and first_hole(field.values) is None]
+    # A time stamp is irregular, and belongs to one frame of a regular counter.
+    counters = [f for f in candidates if f in regular or not any(_runs_with(f, other) for other in regular)]
+    last = counters[-1]
+    longest = max(counters, key=lambda field: len(field.digits[-1]))
+    beats_last = len(longest.digits[-1]) > len(last.digits[-1]) and len(set(longest.values)) > len(set(last.values))
+    return longest if beats_last else last
 
 
 def _runs_with(field: Field, counter: Field) -> bool:

@@ -91,7 +91,7 @@ def _stack(files: list[Path], fields: list[Field]) -> Stack:
     stack = join([parts.get(place, blank) for place in np.ndindex(present.shape)], axes, present.shape)
     if counter and counter.is_clock:
         seconds = np.array([clock_seconds(value) for value in sorted(set(counter.values))])
-        stack = replace(stack, stamps=along_axis(seconds - seconds[0], "T", "T".ljust(stack.outer)))
+        stack = replace(stack, stamps=along_axis(seconds, "T", "T".ljust(stack.outer)))
     elif counter and (step := min(np.diff(sorted(set(counter.values))), default=1)) > 1:
         notes += (f"the files are numbered in steps of {step}",)
     return replace(stack, metadata=like.metadata | Metadata(channels=_channels(parts)), notes=notes)

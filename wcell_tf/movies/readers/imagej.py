@@ -78,8 +78,10 @@ def _pages(tiff: TiffFile, count: int) -> Callable[[int], tiff_pages.Page]:
 
 def _meaning_of_slices(header: Mapping[str, Any], labels: list[SliceLabel]) -> str:
     """ImageJ calls any plain stack slices, and `finterval` outlives the time axis, so neither proves anything."""
-    if any(label.computed is not None for label in labels):
-        return "T" if len({label.time for label in labels if math.isfinite(label.time)}) > 1 else "Z"
+    if len({label.time for label in labels if math.isfinite(label.time)}) > 1:
+        return "T"
+    if any(label.computed is not None for label in labels) and not _by_imagej(header):
+        return "Z"  # as we wrote it; a substack that ImageJ cut from a movie has slices too
     for axis in "zt":
         found = (re.search(rf"\b{axis}:(\d+)(/\d+)?\b", label.original.partition("\n")[0]) for label in labels)
         if len({match[1] for match in found if match}) > 1:

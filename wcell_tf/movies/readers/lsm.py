@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from tifffile import TiffFile
 
 from wcell_tf.movies import units
@@ -31,6 +32,7 @@ def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
             for name, colour in zip(colours.get("ColorNames", ()), colours.get("Colors", ()), strict=False)
         ),
     )
-    stamps = header.get("TimeStamps", ())
+    stamps = header.get("TimeStamps", np.zeros(0))
+    stamps = stamps - stamps[:1]  # the clock starts when the microscope does
     stamps = along_axis(stamps, "T", axes[: stack.outer]) if len(stamps) == header["DimensionTime"] else None
     return [replace(stack, axes=axes, metadata=metadata, stamps=stamps)]

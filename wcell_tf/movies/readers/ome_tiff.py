@@ -4,8 +4,7 @@ Planes are looked up here because tifffile fills missing ones with zeros, and lo
 """
 
 import math
-from contextlib import nullcontext
-from dataclasses import replace
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +26,23 @@ class _Run(NamedTuple):
     first_page: int
     first_plane: int
     length: int | None  # None for all the file's pages
+
+
+class _LastFile:
+    """Keeps one file open, so that the hundreds of positions in it do not each list its pages anew."""
+
+    def __init__(self) -> None:
+        self._open: dict[Path, TiffFile] = {}
+
+    def open(self, path: Path) -> TiffFile:
+        if path not in self._open:
+            self.close()
+            self._open[path] = tiff_pages.open_tiff(path)
+        return self._open[path]
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
 
 
 def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
@@ -73,16 +89,17 @@ def _stacks(root: Element, path: Path) -> list[Stack]:
     images = [image for image in root.findall("Image") if image.find("Pixels/TiffData") is not None]
     alone = _is_alone(root)
     stacks = []
-    for image in images:
-        stack = ome_xml.described(_pixels(image, root, path, alone), image, annotations)
-        for reference in image.findall("AnnotationRef") + image.findall("Pixels/AnnotationRef"):
-            for modulo in annotations.get(reference.get("ID"), Element("")).findall("Value/Modulo/*"):
-                stack = _split(stack, modulo)
-        stacks.append(stack)
+    with closing(_LastFile()) as files:
+        for image in images:
+            stack = ome_xml.described(_pixels(image, root, path, alone, files), image, annotations)
+            for reference in image.findall("AnnotationRef") + image.findall("Pixels/AnnotationRef"):
+                for modulo in annotations.get(reference.get("ID"), Element("")).findall("Value/Modulo/*"):
+                    stack = ome_xml.unfold(stack, modulo)
+            stacks.append(stack)
     return stacks
 
 
-def _pixels(image: Element, root: Element, path: Path, alone: bool) -> Stack:
+def _pixels(image: Element, root: Element, path: Path, alone: bool, files: _LastFile) -> Stack:
     pixels = image.findall("Pixels")[0]
     axes = pixels.attrib["DimensionOrder"][:1:-1]
     sizes = {axis: int(pixels.attrib[f"Size{axis}"]) for axis in axes + "YX"}
@@ -104,8 +121,8 @@ def _pixels(image: Element, root: Element, path: Path, alone: bool) -> Stack:
     for file, file_runs in runs.items():
         if not file.is_file():
             raise UserError(f"{file.name}, which holds some of its planes, is missing")
-        with reading(file.name) if file != path else nullcontext(), tiff_pages.open_tiff(file) as tiff:
-            keyframe = _add_planes(planes, tiff, file_runs, math.prod(shape))
+        with reading(file.name) if file != path else nullcontext():
+            keyframe = _add_planes(planes, files.open(file), file_runs, math.prod(shape))
         like = like or keyframe
         if (keyframe.imagelength, keyframe.imagewidth, keyframe.dtype) != (sizes["Y"], sizes["X"], like.dtype):
             raise cut_short(f"the pages of {file.name} are not the {sizes['Y']}x{sizes['X']} that its header claims")
@@ -151,28 +168,3 @@ def _check_complete(planes: dict[int, tiff_pages.Page], axes: str, shape: tuple[
     present = np.zeros(shape, bool)
     present.flat[list(planes)] = True
     return check_gaps(present.transpose([axes.index(axis) for axis in "TZC"]))
-
-
-def _split(stack: Stack, modulo: Element) -> Stack:
-    """OME folds a sixth axis into T, Z or C. Unfolding it keeps lifetimes or tiles from being taken for frames."""
-    size = len(modulo.findall("Label"))
-    if not size:
-        span = float(modulo.attrib["End"]) - float(modulo.attrib["Start"])
-        size = round(span / float(modulo.get("Step", 1))) + 1
-    at = stack.axes.index(modulo.tag[-1])
-    axis = "C" if modulo.get("Type") in ("lambda", "lifetime", "phase") else "P"
-    shape = (*stack.shape[:at], stack.shape[at] // size, size, *stack.shape[at + 1 :])
-    stamps, computed, labels = (
-        None if values is None else values.reshape(shape[: stack.outer + 1])
-        for values in (stack.stamps, stack.computed, stack.labels)
-    )
-    return replace(
-        stack,
-        axes=stack.axes[: at + 1] + axis + stack.axes[at + 1 :],
-        shape=shape,
-        outer=stack.outer + 1,
-        read=lambda index: stack.read((*index[:at], index[at] * size + index[at + 1], *index[at + 2 :])),
-        stamps=stamps,
-        computed=computed,
-        labels=labels,
-    )

@@ -58,6 +58,31 @@ def image_metadata(image: Element) -> Metadata:
     )
 
 
+def unfold(stack: Stack, modulo: Element) -> Stack:
+    """OME folds a sixth axis into T, Z or C. Unfolding it keeps lifetimes or tiles from being taken for frames."""
+    size = len(modulo.findall("Label"))
+    if not size:
+        span = float(modulo.attrib["End"]) - float(modulo.attrib["Start"])
+        size = round(span / float(modulo.get("Step", 1))) + 1
+    at = stack.axes.index(modulo.tag[-1])
+    axis = "C" if modulo.get("Type") in ("lambda", "lifetime", "phase") else "P"
+    shape = (*stack.shape[:at], stack.shape[at] // size, size, *stack.shape[at + 1 :])
+    stamps, computed, labels = (
+        None if values is None else values.reshape(shape[: stack.outer + 1])
+        for values in (stack.stamps, stack.computed, stack.labels)
+    )
+    return replace(
+        stack,
+        axes=stack.axes[: at + 1] + axis + stack.axes[at + 1 :],
+        shape=shape,
+        outer=stack.outer + 1,
+        read=lambda index: stack.read((*index[:at], index[at] * size + index[at + 1], *index[at + 2 :])),
+        stamps=stamps,
+        computed=computed,
+        labels=labels,
+    )
+
+
 def _channel(element: Element) -> Channel:
     rgba = element.get("Color")
     colour = (int(rgba) % 2**32).to_bytes(4, "big")[:3] if rgba else b""

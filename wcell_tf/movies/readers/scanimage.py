@@ -91,7 +91,7 @@ def read_tiff(tiff: TiffFile, path: Path) -> list[Stack]:
 
 def _of_page(tiff: TiffFile, index: int, *names: str) -> float:
     # A page's own entries come first; before 2016 the whole header follows them.
-    return _Header(tiff.pages.get(index).description[:1024]).number(*names, default=np.nan)  # type: ignore[union-attr]
+    return _Header(tiff_pages.description(tiff, index)[:1024]).number(*names, default=np.nan)
 
 
 def _channels(header: _Header, tiff: TiffFile) -> tuple[tuple[Channel, ...], tuple[str, ...]]:

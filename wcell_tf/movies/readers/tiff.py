@@ -13,6 +13,7 @@ DIALECTS = {
     "ome": "ome_tiff",
     "stk": "stk",
     "scanimage": "scanimage",
+    "metaseries": "metaseries",
     "imagej": "imagej",
 }
 

@@ -74,6 +74,12 @@ def locate_all(tiff: TiffFile) -> list[Page]:
     return [locate(page) for page in tiff.pages]
 
 
+def description(tiff: TiffFile, index: int) -> str:
+    page = tiff.pages.get(index, aspage=True)
+    assert isinstance(page, TiffPage)
+    return page.description
+
+
 def raw_run(keyframe: TiffPage, start: int, count: int) -> Callable[[int], Page]:
     """`count` uncompressed pages that follow one another without headers between."""
     file = keyframe.parent.filehandle

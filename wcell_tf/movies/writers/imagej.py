@@ -59,7 +59,7 @@ def create(path: Path, movie: Movie) -> AbstractContextManager[Write]:
         packed=packed,
         description="".join(f"{key}={escape(value)}\n" for key, value in header.items()),
         extratags=extratags,
-        truncate=outgrows_classic_tiff(movie, text_bytes),
+        one_header=outgrows_classic_tiff(movie, text_bytes),
         **tags,
     )
 

@@ -21,7 +21,11 @@ CHUNK_SIDE = 1024
 @contextmanager
 def create(path: Path, movie: Movie) -> Iterator[Write]:
     t, z, c, y, x = movie.sizes
-    group = zarr.create_group(path, zarr_format=2)
+    record = make_record(movie) | {
+        "computed": (~movie.measured).astype(int).tolist(),
+        "times": None if movie.times is None else movie.times.tolist(),
+    }
+    group = zarr.create_group(path, zarr_format=2, attributes={"multiscales": [_multiscale(movie)], KEY: record})
     array = group.create_array(
         "0",
         shape=(t, c, z, y, x),
@@ -39,12 +43,8 @@ def create(path: Path, movie: Movie) -> Iterator[Write]:
         np.fmax(highs, np.fmax.reduce(frame, axis=(1, 2)), out=highs)
 
     yield write
-    record = make_record(movie) | {
-        "computed": (~movie.measured).astype(int).tolist(),
-        "times": None if movie.times is None else movie.times.tolist(),
-    }
     limits = np.nan_to_num(np.stack([lows, highs], axis=1), posinf=0, neginf=0).tolist()
-    group.attrs.update({"multiscales": [_multiscale(movie)], "omero": _omero(movie, limits), KEY: record})
+    group.attrs["omero"] = _omero(movie, limits)
 
 
 def is_own_output(path: Path) -> bool:

@@ -34,13 +34,16 @@ def resolution(size: float) -> tuple[int, int]:
 
 
 @contextmanager
-def create_pages(path: Path, movie: Movie, *, packed: bool, bigtiff: bool = False, **tags: Any) -> Iterator[Write]:
+def create_pages(
+    path: Path, movie: Movie, *, packed: bool, bigtiff: bool = False, one_header: bool = False, **tags: Any
+) -> Iterator[Write]:
     """`packed` puts a frame's channels on one page, as colour samples. `tags` go to tifffile."""
     t, z, c, y, x = movie.sizes
     dtype = movie.dtype.newbyteorder("<")
+    pages, page = (t * z, (y, x, c)) if packed else (t * z * c, (y, x))
     with tifffile.TiffWriter(path, bigtiff=bigtiff, byteorder="<", ome=False, shaped=False) as tiff:
         start, _ = tiff.write(  # type: ignore[misc]
-            shape=(t * z, y, x, c) if packed else (t * z * c, y, x),
+            shape=(1 if one_header else pages, *page),
             dtype=dtype,
             metadata=None,
             software="wcell_tf",
