@@ -6,7 +6,7 @@ import struct
 import imagecodecs
 import numpy as np
 import pytest
-from movie_samples import noise
+from movie_samples import calibrated, noise, save
 
 from wcell_tf.errors import UserError
 from wcell_tf.movies import open_movie, open_movies
@@ -117,3 +117,17 @@ def test_frames_that_a_zarr_does_not_store_are_reported(tmp_path):
     write_image(zarr.create_group(tmp_path / "a.zarr"), noise((3, 5, 6)), [TIME, *PLANE], [1, 1, 1])
     shutil.rmtree(tmp_path / "a.zarr" / "full" / "c" / "2")
     assert "cut short" in open_movie(tmp_path / "a.zarr").notes[0]
+
+
+def test_a_zarr_that_claims_far_more_than_it_stores_is_refused(tmp_path):
+    group = zarr.create_group(tmp_path / "a.zarr")
+    write_image(group, noise((3, 5, 6)), [TIME, *PLANE], [1, 1, 1])
+    group["full"].resize((10**5, 5, 6))
+    with pytest.raises(UserError, match="cut short.*99997 of its 100000 chunks"):
+        open_movies(tmp_path / "a.zarr")
+
+
+def test_our_own_zarr_may_miss_no_chunk(tmp_path):
+    shutil.rmtree(save(tmp_path / "a.zarr", calibrated()) / "0" / "4" / "1")
+    with pytest.raises(UserError, match="cut short"):
+        open_movies(tmp_path / "a.zarr")

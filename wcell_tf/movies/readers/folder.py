@@ -29,9 +29,11 @@ def read(path: Path) -> list[Stack]:
     if runs:
         stacks = [stack for run in runs for stack in _positions(run, named=len(runs) > 1)]
     else:
-        count = len(list_movies(path))
-        if count > 1:
-            raise UserError(f"the folder holds {count} separate movies; name one, or run a batch with --output_dir")
+        found = list_movies(path)
+        if len(found) > 1 and path not in found:
+            raise UserError(f"the folder holds {len(found)} separate movies; name one, or pass --output_dir")
+        if len(found) == 1 and found != [path]:
+            others = found
         if not others:
             raise UserError("the folder holds no movies or frames")
         only = next((file for file in others if not is_still(file)), others[0])

@@ -1,5 +1,6 @@
 """Sorts what lies in a folder into runs of numbered frames and data sets of their own."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,15 +34,15 @@ def list_folder(folder: Path) -> Listing:
 def list_movies(folder: Path) -> list[Path]:
     """`folder` itself stands for its frames, or for its only set of files."""
     runs, data_sets, has_file_set = list_folder(folder)
+    subfolders = [entry for entry in _visible(folder) if entry.is_dir()]
+    stores = [entry for entry in subfolders if is_zarr(entry)]
     if runs or has_file_set:
         # A snapshot or a projection beside an acquisition is no movie; the reader names it.
         data_sets = [file for file in data_sets if not is_still(file)]
         if runs or len(data_sets) == 1:
-            return [folder, *data_sets] if runs else [folder]
-    for entry in _visible(folder):
-        if entry.is_dir() and (is_zarr(entry) or (not entry.is_symlink() and _holds_acquisition(entry))):
-            data_sets.append(entry)
-    return sorted(data_sets, key=natural_order)
+            return [folder, *(data_sets if runs else []), *stores]
+    acquisitions = [entry for entry in subfolders if entry not in stores and _holds_acquisition(entry)]
+    return sorted(data_sets + stores + acquisitions, key=natural_order)
 
 
 def is_still(file: Path) -> bool:
@@ -50,6 +51,8 @@ def is_still(file: Path) -> bool:
 
 
 def _holds_acquisition(folder: Path) -> bool:
+    if not os.access(folder, os.R_OK | os.X_OK):  # such as a disk's lost+found
+        return False
     runs, data_sets, has_file_set = list_folder(folder)
     return bool(runs) or (has_file_set and len(data_sets) == 1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import TiffFile, metaseries_description_metadata
+from tifffile.tifffile import TiffFile, metaseries_description_metadata
 
 from wcell_tf.movies import units
 from wcell_tf.movies.readers import tiff_pages

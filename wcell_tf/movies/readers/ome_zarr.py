@@ -1,7 +1,7 @@
 """OME-Zarr 0.1 to 0.5: an image, a plate, a well or a bioformats2raw collection, at full resolution."""
 
-import itertools
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from wcell_tf.movies import units
 from wcell_tf.movies.colours import ramp
 from wcell_tf.movies.movie import Channel
 from wcell_tf.movies.readers import ome_xml
+from wcell_tf.movies.readers.guard import cut_short
 from wcell_tf.movies.record import KEY, by_block, with_record
 from wcell_tf.movies.stack import MAX_FRAME_BYTES, Metadata, Stack, along_axis, check_size
 
@@ -82,7 +83,7 @@ def _pixels(array: zarr.Array, axes: Sequence[Mapping[str, Any]], path: Path) ->
     if math.prod(array.chunks) * array.dtype.itemsize > MAX_FRAME_BYTES:
         raise UserError(f"its chunks, {array.chunks}, are beyond the limit of {MAX_FRAME_BYTES >> 30} GiB")
     outer = min(letters.index("Y"), letters.index("X"))
-    notes = _unstored_frames(array, letters, path)
+    notes = _unstored_chunks(array, letters, path)
     return Stack(letters, array.shape, array.dtype, outer, lambda index: np.asarray(array[index]), notes=notes)
 
 
@@ -92,26 +93,16 @@ def _letter(axis: Mapping[str, Any]) -> str:
     return _BY_TYPE.get(axis.get("type", ""), by_name)
 
 
-def _unstored_frames(array: zarr.Array, letters: str, path: Path) -> tuple[str, ...]:
-    """Zarr stores no blank chunks, so a copy that broke off cannot be told from blank frames."""
-    if "T" not in letters:
+def _unstored_chunks(array: zarr.Array, letters: str, path: Path) -> tuple[str, ...]:
+    """Zarr need not store blank chunks, so a copy that broke off looks like blank pixels unless most are gone."""
+    grid = [math.ceil(size / chunk) for size, chunk in zip(array.shape, array.shards or array.chunks, strict=True)]
+    stored = sum(name[0] != "." and name != "zarr.json" for _, _, names in os.walk(path) for name in names)
+    if stored >= math.prod(grid):
         return ()
-    at, stored = letters.index("T"), array.shards or array.chunks
-    grid = [range(math.ceil(size / chunk)) for size, chunk in zip(array.shape, stored, strict=True)]
-    empty = [
-        t
-        for t in grid[at]
-        if not any(
-            (path / array.metadata.encode_chunk_key(chunk)).exists()
-            for chunk in itertools.product(*grid[:at], [t], *grid[at + 1 :])
-        )
-    ]
-    if len(empty) == len(grid[at]):
-        raise UserError("it holds no pixels: none of its chunks is stored")
-    if not empty:
-        return ()
-    count = sum(min(stored[at], array.shape[at] - t * stored[at]) for t in empty)
-    return (f"{count} time points, first {empty[0] * stored[at]}, are not stored: they are blank, or it is cut short",)
+    missing = f"{math.prod(grid) - stored} of its {math.prod(grid)} chunks are not stored"
+    if 2 * stored < math.prod(count for axis, count in zip(letters, grid, strict=True) if axis in "TPQ"):
+        raise cut_short(missing)
+    return (f"{missing}: they are blank, or the copy is cut short",)
 
 
 def _channel(entry: Mapping[str, Any]) -> Channel:
@@ -124,6 +115,8 @@ def _channel(entry: Mapping[str, Any]) -> Channel:
 
 
 def _with_marks(stack: Stack, record: Mapping[str, Any]) -> Stack:
+    if stack.notes:
+        raise cut_short("some chunks are missing, though wcell_tf stored them all")
     computed = by_block(np.array(record["computed"], bool), stack)
     known = computed is not None and record["times"] is not None
     stamps = along_axis(record["times"], "T", stack.axes[: stack.outer]) if known else None
