@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Traits:
     inputs: int = 2  # frames around a gap: its two ends, or four with their outer neighbours
     n_IF: int | None = None  # a fixed number of evenly spaced new frames, or None for any time
-    displacements: bool = False
+    displacements: int = 0  # the stride of the grid on which it gives displacements, or 0 if it has none
     guided: bool = False  # whether it can take its motion from other frames than those it restores
     channels: int = 1
     limits: tuple[float, float] = (-2.0, 6.0)  # the normalised intensities it can take

@@ -4,7 +4,7 @@ Inputs   `frames`  B x F x H x W x C, with the intensity range (`ops.intensity`)
          `t`       B x n, times within the gap, for a model without a fixed IF
          `guide`   None, or other frames to take the motion from, for a model that can
 Outputs  `frames`  B x n x H x W x C, where n is IF for a model that has one
-         `displacements`, if it has them: B x n x H x W x 4, (dy, dx) from each new pixel to the gap's two ends
+         `displacements`, if it has them: (dy, dx) from each new pixel to the gap's two ends, B x n x H/s x W/s x 4
          and diagnostics of its own.
 
 `network.traits` says what a network needs and gives.

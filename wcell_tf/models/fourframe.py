@@ -18,29 +18,30 @@ from wcell_tf.models.graph import (
     for_each_time,
     model_inputs,
     per_image,
-    side_by_side,
 )
 from wcell_tf.ops.fusion import fusable
 from wcell_tf.ops.resampling import depth_to_space, upsample
 from wcell_tf.ops.tensor import Tensor
-from wcell_tf.ops.warping import sample
+from wcell_tf.ops.warping import warp_planes
 from wcell_tf.traits import Traits
 
 ENCODER_WIDTHS = (8, 16, 32, 48)
 LEVELS = ((16, 128, 3), (8, 96, 3), (4, 64, 3), (2, 32, 1))  # the features' stride, width, residual blocks
 FINE, COARSE = 16, 48  # the fusion's widths at strides 2 and 4
+MAGNIFY = 4.0  # differences are small beside intensities
+DETAIL_LIMIT = 0.5
 
 
 def fourframe() -> keras.Model:
-    traits = Traits(inputs=4, displacements=True, guided=True)
+    traits = Traits(inputs=4, displacements=4, guided=True)
     inputs = model_inputs(traits)
     frames, t = inputs["frames"], inputs["t"]
-    history, hidden = _follow(_encode(apply(_guide_images, frames, inputs["guide"])), t)
-    evidence = apply(_gather, apply(as_images, frames, multiple=32), history[-1], t, channels=5)
+    history, hidden = _follow(_encode(apply(_frame_major, frames, inputs["guide"])), t)
+    evidence = apply(_gather, apply(_frame_major, frames), history[-1], t)
     outputs = {
         "frames": apply(as_frames, _fuse(evidence, hidden, t), frames, rank=5),
         "displacements": apply(_displacements, history[-1], frames, channels=4, rank=5),
-        "aligned": apply(as_frames, evidence[..., :1], frames, rank=5),
+        "aligned": apply(_aligned, evidence, frames, rank=5),
     }
     for level, (paths, (stride, _, _)) in enumerate(zip(history, LEVELS, strict=True)):
         outputs[f"paths{level}"] = apply(upsample, paths, factor=stride // 2)
@@ -85,11 +86,11 @@ def _follow(features: list[Tensor], t: Tensor) -> tuple[list[Tensor], Tensor]:
         reduce = _conv(width, 4 if stride > 2 else 2, f"{name}_reduce", stride=2)
         if history:
             known = [apply(upsample, history[-1], factor=2)]
-            aligned = reduce(apply(_align, feature, history[-1], t, channels=channels, stride=stride))
+            aligned = reduce(apply(_align, feature, history[-1], channels=channels, stride=stride))
             parts = [aligned, apply(_double, hidden), known[0] / 16]
         else:
             known = []
-            parts = [apply(for_each_time, reduce(apply(side_by_side, feature, t, channels=channels, count=4)), t)]
+            parts = [apply(for_each_time, reduce(apply(_interleave, feature, channels=channels, count=4)), t)]
         hidden = _mix(parts, t, width, f"{name}_mix")
         for block in range(blocks):
             hidden = _residual(hidden, f"{name}_block{block}")
@@ -98,7 +99,7 @@ def _follow(features: list[Tensor], t: Tensor) -> tuple[list[Tensor], Tensor]:
 
 
 def _fuse(evidence: Tensor, hidden: Tensor, t: Tensor) -> Tensor:
-    fine = _conv(FINE, 4, "fusion_enter", stride=2)(evidence)
+    fine = _conv(FINE, 4, "fusion_enter", stride=2)(apply(_interleave, evidence, channels=5, count=5))
     coarse = _mix([_conv(COARSE, 2, "fusion_down", stride=2)(fine), hidden], t, COARSE, "fusion_mix")
     coarse = _residual(coarse, "fusion_block")
     raised = apply(depth_to_space, _conv(4 * FINE, 1, "fusion_up", activation=None)(coarse), channels=FINE)
@@ -107,8 +108,12 @@ def _fuse(evidence: Tensor, hidden: Tensor, t: Tensor) -> Tensor:
     return apply(_compose, evidence, gates, detail, channels=1)
 
 
-def _guide_images(frames: Tensor, guide: Tensor | None) -> Tensor:
-    return as_images(frames if guide is None else guide, 32)
+def _frame_major(frames: Tensor, guide: Tensor | None = None) -> Tensor:
+    """(4 B) x H x W x 1: all windows' first frames, then their second ones, and so on."""
+    source = frames if guide is None else guide
+    batch, _, height, width, _ = ops.shape(source)
+    ordered = ops.transpose(ops.reshape(source, (batch, 4, -1)), (1, 0, 2))
+    return as_images(ops.reshape(ordered, (4, batch, height, width, 1)), 32)
 
 
 def _clock(like: Tensor, t: Tensor) -> Tensor:
@@ -117,7 +122,10 @@ def _clock(like: Tensor, t: Tensor) -> Tensor:
 
 
 def _double(x: Tensor) -> Tensor:
-    return ops.image.resize(x, (2 * ops.shape(x)[1], 2 * ops.shape(x)[2]), "nearest")
+    """Nearest-neighbour upsampling, as two block copies."""
+    batch, height, width, channels = ops.shape(x)
+    rows = ops.reshape(ops.concatenate([x, x], -1), (batch, height, -1))
+    return ops.reshape(ops.concatenate([rows, rows], -1), (batch, 2 * height, 2 * width, channels))
 
 
 def _correct(update: Tensor, t: Tensor, paths: Tensor = 0.0, *, stride: int) -> Tensor:
@@ -130,36 +138,61 @@ def _correct(update: Tensor, t: Tensor, paths: Tensor = 0.0, *, stride: int) -> 
     )
 
 
-def _along(images: Tensor, paths: Tensor, t: Tensor, stride: int) -> list[Tensor]:
-    """Each of the four frames' images, sampled where the paths meet it. The images have four times their size."""
-    _, height, width, channels = ops.shape(images)
-    frames = ops.unstack(ops.reshape(images, (-1, 4, height, width, channels)), 4, axis=1)
-    shifts = [upsample(shift, 4)[..., 0] for shift in ops.split(paths / stride, 8, -1)]
-    rows, columns = (ops.cast(ops.arange(size), "float32") for size in (height, width))
-    return [sample(frame, shifts[2 * k] + rows[:, None], shifts[2 * k + 1] + columns) for k, frame in enumerate(frames)]
+def _planes(x: Tensor) -> Tensor:
+    """N x H x W x C as (C N) x H x W x 1. Element-wise kernels are slow along a short last axis, and fast on planes."""
+    _, height, width, channels = ops.shape(x)
+    return ops.reshape(ops.transpose(ops.reshape(x, (-1, channels))), (-1, height, width, 1))
 
 
-def _align(features: Tensor, paths: Tensor, t: Tensor, stride: int) -> Tensor:
-    return ops.concatenate(_along(features, paths, t, stride), -1)
+def _interleave(stacked: Tensor, count: int) -> Tensor:
+    """(count N) x H x W x C as N x H x W x (count C)."""
+    _, height, width, channels = ops.shape(stacked)
+    pixels = ops.transpose(ops.reshape(stacked, (count, -1, channels)), (1, 0, 2))
+    return ops.reshape(pixels, (-1, height, width, count * channels))
+
+
+def _along(images: Tensor, paths: Tensor, stride: int) -> Tensor:
+    """(4 N) x H x W x C: each frame's image where the paths meet it. The images have four times the paths' size."""
+    _, height, width, _ = ops.shape(images)
+    dy, dx = (ops.reshape(upsample(_planes(paths[..., k::2] / stride), 4), (-1, height, width)) for k in (0, 1))
+    return warp_planes(images, dy, dx)
+
+
+def _align(features: Tensor, paths: Tensor, stride: int) -> Tensor:
+    return _interleave(_along(features, paths, stride), 4)
 
 
 def _gather(images: Tensor, paths: Tensor, t: Tensor) -> Tensor:
-    """The blend along the paths, and four differences from it (magnified) that the fusion may add."""
-    before, first, last, after = _along(images, paths, t, 1)
+    """Five planes a window: the blend along the paths, and four differences from it that the fusion may add."""
+    _, first, last, _ = ops.split(images, 4, 0)
     _, height, width, _ = ops.shape(images)
-    still = ops.reshape(images, (-1, 4, height, width, 1))
-    still_first, still_last = (for_each_time(still[:, k], t) for k in (1, 2))
-    t = per_image(t)
+    first, change = (ops.reshape(x, (-1, 1, height * width)) for x in (first, last - first))
+    still = ops.reshape(first + t[:, :, None] * change, (-1, height, width, 1))
+    return ops.concatenate(_differences(*ops.split(_along(images, paths, 1), 4, 0), still, per_image(t)), 0)
+
+
+@fusable
+def _differences(before: Tensor, first: Tensor, last: Tensor, after: Tensor, still: Tensor, t: Tensor) -> list[Tensor]:
     base = first + t * (last - first)
-    others = [before - base, last - first, after - base, still_first + t * (still_last - still_first) - base]
-    return ops.concatenate([base, *(4 * other for other in others)], -1)
+    return [base, *(MAGNIFY * x for x in (before - base, last - first, after - base, still - base))]
 
 
 def _compose(evidence: Tensor, gates: Tensor, detail: Tensor) -> Tensor:
-    gates = upsample(gates, 4)
-    added = ops.sum(gates[..., :4] * evidence[..., 1:], -1, keepdims=True)
-    return evidence[..., :1] + 0.25 * (added + depth_to_space(detail) * ops.exp(gates[..., 4:]))
+    return _gated_sum(ops.split(evidence, 5, 0), ops.split(upsample(_planes(gates), 4), 5, 0), depth_to_space(detail))
+
+
+@fusable
+def _gated_sum(evidence: list[Tensor], gates: list[Tensor], detail: Tensor) -> Tensor:
+    base, *others = evidence
+    # Free detail cannot exceed the frames' disagreement, so what is still and free of noise comes out as it went in.
+    limit = DETAIL_LIMIT * sum(ops.abs(other) for other in others)
+    detail = ops.clip(detail * ops.exp(gates[-1]), -limit, limit)
+    return base + sum((gate * other for gate, other in zip(gates, others, strict=False)), detail) / MAGNIFY
+
+
+def _aligned(evidence: Tensor, frames: Tensor) -> Tensor:
+    return as_frames(ops.split(evidence, 5, 0)[0], frames)
 
 
 def _displacements(paths: Tensor, frames: Tensor) -> Tensor:
-    return as_frames(upsample(paths[..., 2:6], 4), frames)
+    return as_frames(paths[..., 2:6], frames[:, :0, ::4, ::4])

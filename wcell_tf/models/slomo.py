@@ -18,7 +18,7 @@ WIDTHS = (32, 64, 128, 256, 512, 512)
 
 
 def slomo(n_IF: int = 3) -> keras.Model:
-    traits = Traits(n_IF=n_IF, displacements=True, margin=256, cost=8)
+    traits = Traits(n_IF=n_IF, displacements=1, margin=256, cost=8)
     inputs = model_inputs(traits)
     frames = inputs["frames"]
     pair = apply(_pair, frames, channels=2)

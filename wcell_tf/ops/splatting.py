@@ -14,7 +14,7 @@ def splat(values: Tensor, flow: Tensor) -> Tensor:
     """
     values, flow = (ops.cast(ops.convert_to_tensor(x), "float32") for x in (values, flow))
     batch, height, width, channels = ops.shape(values)
-    y, x = landing_points(flow)
+    y, x = landing_points(*ops.unstack(flow, 2, axis=-1))
     first_row = (ops.arange(batch, dtype="int32") * height)[:, None, None]
     sources, count = ops.reshape(values, (-1, channels)), batch * height * width
     sums = weights = 0.0

@@ -6,14 +6,12 @@ from wcell_tf.ops.fusion import fusable
 from wcell_tf.ops.tensor import Tensor
 
 
-def landing_points(flow: Tensor) -> tuple[Tensor, Tensor]:
-    """The row and the column that each pixel's flow points at, both N x H x W."""
-    _, height, width, _ = ops.shape(flow)
-    dy, dx = ops.unstack(flow, 2, axis=-1)
+def landing_points(dy: Tensor, dx: Tensor) -> tuple[Tensor, Tensor]:
+    """The row and the column that each pixel's flow points at. All four are N x H x W."""
+    _, height, width = ops.shape(dy)
     return dy + ops.cast(ops.arange(height), dy.dtype)[:, None], dx + ops.cast(ops.arange(width), dx.dtype)
 
 
-@fusable
 def sample(image: Tensor, y: Tensor, x: Tensor) -> Tensor:
     """Bilinear samples of `image` at rows `y` and columns `x`, with the edges repeated.
 
@@ -35,7 +33,12 @@ def sample(image: Tensor, y: Tensor, x: Tensor) -> Tensor:
 def warp(image: Tensor, flow: Tensor) -> Tensor:
     """`result[n, y, x] = image[n, y + dy, x + dx]`, bilinearly, with the edges repeated."""
     image, flow = (ops.cast(ops.convert_to_tensor(x), "float32") for x in (image, flow))
-    return sample(image, *landing_points(flow))
+    return warp_planes(image, *ops.unstack(flow, 2, axis=-1))
+
+
+@fusable
+def warp_planes(image: Tensor, dy: Tensor, dx: Tensor) -> Tensor:
+    return sample(image, *landing_points(dy, dx))
 
 
 def _cell(position: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:

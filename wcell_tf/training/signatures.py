@@ -9,6 +9,7 @@ import tensorflow as tf
 from wcell_tf import models
 from wcell_tf.ops.fusion import fusable, fusing
 from wcell_tf.ops.intensity import frame_ranges, normalise, window_range
+from wcell_tf.ops.screening import trusted_sources
 
 
 def signatures(network: keras.Model) -> dict[str, Callable]:
@@ -26,15 +27,26 @@ def signatures(network: keras.Model) -> dict[str, Callable]:
         inputs["guide"] = tf.TensorSpec(window.shape, name="guide")
     served = tf.TensorSpec(window.shape[:-1], name="frames") if traits.channels == 1 else window
 
-    def intensity_range(frames: tf.Tensor) -> dict[str, tf.Tensor]:
-        ranges = frame_ranges(tf.reshape(frames, (-1, *tf.unstack(tf.shape(frames)[2:4]), traits.channels)))
-        low, span = window_range(tf.reshape(ranges, (-1, traits.inputs, 2)))
-        return {"low": low, "span": span}
+    def inspect(frames: tf.Tensor) -> dict[str, tf.Tensor]:
+        count, _, height, width = tf.unstack(tf.shape(frames)[:4])
+        images = tf.reshape(frames, (-1, height, width, traits.channels))
+        sources = trusted_sources(images) if traits.inputs == 4 else tf.tile([[0, 1]], (count, 1))
+
+        def of_sources(figures: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(figures, (count, traits.inputs, 2)), sources, batch_dims=1)
+
+        low, span = window_range(of_sources(frame_ranges(images)))
+        extremes = of_sources(tf.stack([tf.reduce_min(images, (1, 2, 3)), tf.reduce_max(images, (1, 2, 3))], -1))
+        least, most = tf.reduce_min(extremes, (1, 2)), tf.reduce_max(extremes, (1, 2))
+        return {"sources": sources, "low": low, "span": span, "least": least, "most": most}
 
     def serving_default(frames: tf.Tensor, t: tf.Tensor) -> dict[str, tf.Tensor]:
-        frames = frames[..., None] if traits.channels == 1 else frames
-        frame = _restore(network, frames, t=t[:, None], **intensity_range(frames))["frames"][:, 0]
-        return {"frame": frame[..., 0] if traits.channels == 1 else frame}
+        frames = tf.expand_dims(frames, -1) if traits.channels == 1 else frames
+        found = inspect(frames)
+        frames = tf.gather(frames, found["sources"], batch_dims=1)
+        frame = _restore(network, frames, found["low"], found["span"], t[:, None])["frames"][:, 0]
+        frame = tf.clip_by_value(frame, *(found[key][:, None, None, None] for key in ("least", "most")))
+        return {"frame": tf.squeeze(frame, -1) if traits.channels == 1 else frame}
 
     def restore(**tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         return _restore(network, **tensors)
@@ -48,7 +60,7 @@ def signatures(network: keras.Model) -> dict[str, Callable]:
 
     return {
         "serving_default": traced(serving_default, frames=served, t=per_window["t"]),
-        "intensity_range": traced(intensity_range, frames=window),
+        "inspect": traced(inspect, frames=window),
         "restore": traced(restore, **inputs),
         **({"restore_fused": traced(restore_fused, **inputs)} if traits.guided else {}),
     }
@@ -67,7 +79,8 @@ def _restore(
         results["frames"] = _at_times(tf.concat([seen[:, first, None], results["frames"], seen[:, last, None]], 1), t)
         if traits.displacements:
             results["displacements"] = _at_times(_with_ends(results["displacements"], traits.n_IF), t)
-    results["frames"] = _to_raw(results["frames"], frames[:, first : last + 1], seen[:, first : last + 1], low, span, t)
+    ends = (tf.gather(x, [end], axis=1) for x in (frames, seen) for end in (first, last))
+    results["frames"] = _to_raw(results["frames"], *ends, span, t[:, :, None, None, None])
     return results
 
 
@@ -78,11 +91,17 @@ def _within_limits(frames: tf.Tensor, low: tf.Tensor, span: tf.Tensor, limits: t
 
 @fusable
 def _to_raw(
-    new: tf.Tensor, ends: tf.Tensor, seen: tf.Tensor, low: tf.Tensor, span: tf.Tensor, t: tf.Tensor
+    new: tf.Tensor,
+    first: tf.Tensor,
+    last: tf.Tensor,
+    first_seen: tf.Tensor,
+    last_seen: tf.Tensor,
+    span: tf.Tensor,
+    t: tf.Tensor,
 ) -> tf.Tensor:
     """What lay beyond the network's limits, such as a hot pixel, is blended in place."""
-    first, last = tf.split(ends - seen * span, 2, 1)
-    return new * span + first + t[:, :, None, None, None] * (last - first)
+    first, last = first - first_seen * span, last - last_seen * span
+    return new * span + first + t * (last - first)
 
 
 def _at_times(evenly_spaced: tf.Tensor, t: tf.Tensor) -> tf.Tensor:

@@ -26,7 +26,7 @@ from wcell_tf.traits import Traits
 def atca(
     channels: int = 1, starting_out_channels: int = 32, use_arc: bool = True, curvature_attention: bool = True
 ) -> keras.Model:
-    traits = Traits(displacements=True, channels=channels, margin=256, cost=12)
+    traits = Traits(displacements=1, channels=channels, margin=256, cost=12)
     inputs = model_inputs(traits)
     frames, t = inputs["frames"], inputs["t"]
     images = apply(as_images, frames, multiple=32)

@@ -1,0 +1,35 @@
+"""The unit of work that passes between the stages of inference."""
+
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """N planes' gaps, each with n times to restore. All is float32, in raw intensities."""
+
+    frames: np.ndarray  # N x 4 x H x W: the gap's two ends, between their outer neighbours
+    t: np.ndarray  # N x n
+    low: np.ndarray  # N: with `span`, the intensity range of the whole frames
+    span: np.ndarray
+    guide: np.ndarray | None = None  # like `frames`: what to take the motion from
+    rgb: bool = False  # whether each three consecutive planes are one colour image
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{name: value[rows] for name, value in arrays.items() if isinstance(value, np.ndarray)})
+
+    def view(self, index: tuple) -> Self:
+        """With `index` applied to the frames and the guide: a tile, or a mirror image."""
+        return replace(self, frames=self.frames[index], guide=None if self.guide is None else self.guide[index])
+
+    def blend(self) -> np.ndarray:
+        first, last = self.frames[:, 1:2], self.frames[:, 2:3]
+        return first + self.t[:, :, None, None] * (last - first)
+
+
+class Restored(NamedTuple):
+    frames: np.ndarray  # N x n x H x W
+    displacements: np.ndarray | None = None  # N x n x H/s x W/s x 4, where s is `Traits.displacements`

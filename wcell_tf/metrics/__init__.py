@@ -1,0 +1,1 @@
+"""Scores of restored frames against true ones."""
