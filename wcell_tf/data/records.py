@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from wcell_tf.data.examples import packed_integers, read_examples
 from wcell_tf.errors import UserError
 
 FORMAT_VERSION = 1
@@ -80,21 +81,19 @@ class Records:
 
     def clips(self, split: str) -> Iterator[np.ndarray]:
         """Read without TensorFlow."""
-        from tfrecord.reader import tfrecord_loader
-
         for file in self.files(split):
             try:
-                for features in tfrecord_loader(file, None):
+                for features in read_examples(Path(file)):
                     yield self._decode(features)
-            except (RuntimeError, KeyError, ValueError) as error:
+            except (LookupError, ValueError) as error:
                 raise UserError(f"{file} is cut short, or holds other records than ours or W-Cell-Net's") from error
 
-    def _decode(self, features: Mapping[str, Any]) -> np.ndarray:
+    def _decode(self, features: Mapping[str, memoryview]) -> np.ndarray:
         if self.original:
             pixels = b"".join(bytes(features[key]) for key in ORIGINAL_KEYS)
             return np.frombuffer(pixels, "uint8").reshape(-1, ORIGINAL_SIDE, ORIGINAL_SIDE, 1)
         dtype = np.dtype(bytes(features["dtype"]).decode()).newbyteorder("<")
-        return np.frombuffer(bytes(features["pixels"]), dtype).reshape(features["shape"])
+        return np.frombuffer(features["pixels"], dtype).reshape(packed_integers(features["shape"]))
 
     def _describe_original(self) -> dict[str, Any]:
         clips = {split: Counter(len(clip) for clip in self.clips(split)) for split in SPLITS}

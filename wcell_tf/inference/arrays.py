@@ -87,6 +87,6 @@ def _interpolate_chunk(
     chunk: np.ndarray, layout: Layout, factor: int, wanted: slice, estimator: Estimator
 ) -> np.ndarray:
     job = plan(layout.movie(chunk), factor)
-    timeline = dataclasses.replace(job.timeline, times=job.timeline.times[wanted], source=job.timeline.source[wanted])
+    timeline = job.timeline.only(wanted)
     result = dataclasses.replace(job.result, sizes=job.result.sizes._replace(t=len(timeline.times)))
     return collect(dataclasses.replace(job, timeline=timeline, result=result), estimator).reshape(-1, *chunk.shape[1:])

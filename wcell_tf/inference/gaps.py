@@ -1,5 +1,6 @@
 """The unit of work that passes between the stages of inference."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
@@ -24,6 +25,16 @@ class Gaps:
     def view(self, index: tuple) -> Self:
         """With `index` applied to the frames and the guide: a tile, or a mirror image."""
         return replace(self, frames=self.frames[index], guide=None if self.guide is None else self.guide[index])
+
+    def transformed(self, restore: Callable[["Gaps"], "Restored"], turns: int, flip: bool, reverse: bool) -> np.ndarray:
+        """The new frames as `restore` sees them when the gaps are turned, mirrored or played backwards."""
+
+        def there(frames: np.ndarray) -> np.ndarray:
+            return np.rot90(frames[:, :: -1 if reverse else 1, :: -1 if flip else 1], turns, (2, 3))
+
+        guide = None if self.guide is None else there(self.guide)
+        seen = restore(replace(self, frames=there(self.frames), guide=guide, t=1 - self.t if reverse else self.t))
+        return np.rot90(seen.frames, -turns, (2, 3))[:, :, :: -1 if flip else 1]
 
     def blend(self) -> np.ndarray:
         first, last = self.frames[:, 1:2], self.frames[:, 2:3]

@@ -19,7 +19,8 @@ Fill = Sequence[int | Literal["blank"]]
 
 @dataclass(frozen=True)
 class Job:
-    source: Movie  # with the axis to interpolate as T
+    original: Movie
+    source: Movie  # the same, with the axis to interpolate as T
     timeline: timelines.Timeline
     usable: np.ndarray  # T x Z x C: the planes to compute from
     result: Movie  # describes the output, in the input's orientation; it cannot be read
@@ -28,6 +29,20 @@ class Job:
     @property
     def new_pixels(self) -> int:
         return int((~self.result.measured).sum()) * self.source.sizes.y * self.source.sizes.x
+
+    @property
+    def notes(self) -> list[str]:
+        """What became of the input's planes, where that is not obvious."""
+        notes, measured = [], self.source.measured
+        if marked := np.count_nonzero(~measured):
+            notes.append(f"{marked} planes are marked as computed; they do not count as measured")
+        if filled := np.count_nonzero(measured & ~self.usable):
+            notes.append(f"{filled} planes are filled from their neighbours")
+        if off_grid := self.source.sizes.t - np.count_nonzero(self.timeline.source >= 0):
+            notes.append(
+                f"{off_grid} of the {self.source.sizes.t} frames fall between the new times, and are not in the output"
+            )
+        return notes
 
     def frames(self, estimator: Estimator, errors: ErrorModel | None = None) -> Iterator[Frame]:
         estimator = dataclasses.replace(
@@ -53,15 +68,16 @@ def plan(
     result = dataclasses.replace(
         source, sizes=source.sizes._replace(t=len(timeline.times)), computed=computed, read=_unreadable
     )
+    times = None if movie.times is None else timeline.times
     if along == "Z":
         step = movie.z_step_um and movie.z_step_um / (factor or 1)
         result = dataclasses.replace(_swapped(result), times=movie.times, interval=movie.interval, z_step_um=step)
     elif interval:
-        result = dataclasses.replace(result, interval=interval, times=None if movie.times is None else timeline.times)
+        result = dataclasses.replace(result, interval=interval, times=times, labels=None)
     else:
         divided = movie.interval and movie.interval / (factor or 1)
-        result = dataclasses.replace(result, interval=divided, times=None if movie.times is None else timeline.times)
-    return Job(source, timeline, usable, result, along)
+        result = dataclasses.replace(result, interval=divided, times=times)
+    return Job(movie, source, timeline, usable, result, along)
 
 
 def _timeline(movie: Movie, factor: int | None, interval: float | None, filling: bool) -> timelines.Timeline:

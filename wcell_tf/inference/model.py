@@ -74,5 +74,11 @@ class Model:
 
 def load_model(source: str | os.PathLike[str] = "default") -> Model:
     """A shipped model ("default", "wcell16", "atca"), "blend", a training run's folder or a SavedModel."""
-    name = os.fspath(source)
-    return Model(name, BlendRunner() if source == "blend" else SavedRunner(find_savedmodel(source)))
+    model = find_model(source)
+    model.runner.start()
+    return model
+
+
+def find_model(source: str | os.PathLike[str]) -> Model:
+    """At once and without TensorFlow, but its runner has yet to be started."""
+    return Model(os.fspath(source), BlendRunner() if source == "blend" else SavedRunner(find_savedmodel(source)))

@@ -3,6 +3,7 @@
 import functools
 import math
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -20,6 +21,8 @@ TILE_PIXELS = 2_500_000  # the most that one call holds, for the default model
 BATCH_PIXELS = 2**20  # small planes are batched up to this many new pixels, past which a call gains nothing
 FUSE_FROM_PIXELS = 4_000_000  # new pixels in a job from which compiling the warps pays
 
+_STARTING = threading.Lock()
+
 
 class Inspection(NamedTuple):
     """What only the whole frames can tell, for each of N gaps."""
@@ -35,6 +38,8 @@ class Runner(Protocol):
     traits: Traits
     identity: dict[str, Any]
 
+    def start(self) -> None: ...
+
     def inspect(self, frames: np.ndarray) -> Inspection: ...
 
     def restore(self, gaps: Gaps, job_pixels: int) -> Restored: ...
@@ -43,6 +48,9 @@ class Runner(Protocol):
 class BlendRunner:
     traits = Traits()
     identity: dict[str, Any] = {"network": "linear blend"}
+
+    def start(self) -> None:
+        pass
 
     def inspect(self, frames: np.ndarray) -> Inspection:
         least, most = frames[:, 1:3].min((1, 2, 3)), frames[:, 1:3].max((1, 2, 3))
@@ -59,13 +67,20 @@ class SavedRunner:
         self.identity = {"network": description["model_name"], "weights": description["fingerprint"]}
         self.tile_pixels = TILE_PIXELS // self.traits.cost
         self.inputs = slice(0, 4) if self.traits.inputs == 4 else slice(1, 3)
-        start_tensorflow()
-        import tensorflow as tf
+        self.loaded: Any = None
 
-        try:
-            self.loaded = tf.saved_model.load(str(path))
-        except Exception as error:
-            raise UserError(f"cannot load the SavedModel {path}: {str(error).splitlines()[0]}") from error
+    def start(self) -> None:
+        """Load the SavedModel, which takes seconds; all else about it is known without."""
+        with _STARTING:
+            if self.loaded:
+                return
+            start_tensorflow()
+            import tensorflow as tf
+
+            try:
+                self.loaded = tf.saved_model.load(str(self.path))
+            except Exception as error:
+                raise UserError(f"cannot load the SavedModel {self.path}: {str(error).splitlines()[0]}") from error
 
     def __reduce__(self) -> tuple:
         """It travels to a Dask worker as a name or a path, and each worker loads it once."""
@@ -163,6 +178,7 @@ def _load_once(source: str | Path, fingerprint: str) -> SavedRunner:
     runner = SavedRunner(find_savedmodel(source))
     if runner.identity["weights"] != fingerprint:
         raise UserError(f"this worker has other weights for {source}")
+    runner.start()
     return runner
 
 

@@ -2,7 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
@@ -58,13 +59,16 @@ def stream(
             yield Frame(t, z, np.concatenate(pixels)[order], np.concatenate(error)[order] if errors else None)
 
 
-def prefetched(items: Iterator[T]) -> Iterator[T]:
-    """Makes each item in a thread while the caller uses the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+def prefetched(items: Iterator[T], ahead: int = 1) -> Generator[T]:
+    """Makes the next items in a thread while the caller uses this one."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(ahead))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
             yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _batches(

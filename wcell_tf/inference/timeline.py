@@ -21,6 +21,9 @@ class Timeline:
     times: np.ndarray  # each output frame's, in the same unit
     source: np.ndarray  # the input frame that each output frame falls on, or -1
 
+    def only(self, outputs: slice) -> "Timeline":
+        return Timeline(self.clock, self.times[outputs], self.source[outputs])
+
 
 class Step(NamedTuple):
     """Output frames that follow each other: a copy of one input frame, or the times `t` of one gap."""
