@@ -57,8 +57,8 @@ class Finder:
 
     @classmethod
     def fit(cls, frames: np.ndarray, noise: float, sign: int | None = None) -> Self:
-        examples = np.stack([_response(frame) for frame in frames[:: -(-len(frames) // 5)]])
-        sign = sign or (-1 if np.mean(examples.astype(float) ** 3) < 0 else 1)
+        examples = np.stack([_response(frame) for frame in frames[:: -(-len(frames) // 5)]], dtype=float)
+        sign = sign or (-1 if np.mean(examples**3) < 0 else 1)
         smoothed_noise = noise / (2 * np.sqrt(np.pi) * SMOOTHING)
         return cls(sign, float(max(filters.threshold_otsu((sign * examples).ravel()), ABOVE_NOISE * smoothed_noise)))
 

@@ -5,7 +5,6 @@ import io
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from wcell_tf.workflows.check.measuring import Comparison, Measured
 from wcell_tf.workflows.check.pictures import data_url, display_range
@@ -40,6 +39,7 @@ def _kymograph(shown: Shown) -> Figure:
         panel.imshow(stack[:, row], "gray", vmin=low, vmax=high, aspect="auto", extent=extent, interpolation="nearest")
         panel.set_title(title)
     panels[0].set(ylabel=f"frame, at y = {scene.run.corner[0] + row}", ylim=(frames[-1] + 0.5, frames[0] - 0.5))
+    panels[0].locator_params("y", integer=True)
     return figure
 
 
@@ -86,7 +86,7 @@ def _objects(shown: Shown) -> Figure:
     counts.set(ylabel="objects", ylim=(0, 1.05 * counts.get_ylim()[1]))
     areas.axline((0, 0), slope=1, color="black", linewidth=0.8)
     areas.set(xlabel="true area, pixels", ylabel="restored area")
-    positions.xaxis.set_major_locator(MaxNLocator(5))
+    positions.locator_params("x", integer=False)
     positions.set(xlabel="position error, pixels", ylabel="share of objects within it")
     figure.legend(loc="outside right center", frameon=False, reverse=True)
     return figure
@@ -96,7 +96,7 @@ def _figure(columns: int, x_label: str, sharey: bool = False) -> tuple[Figure, l
     figure = Figure((11, 2.8), layout="constrained")
     panels = list(figure.subplots(1, columns, sharey=sharey, squeeze=False, subplot_kw={"xlabel": x_label})[0])
     for panel in panels:
-        panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        panel.locator_params("x", integer=True)
     return figure, panels
 
 

@@ -37,7 +37,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class FactorFigures:
-    gaps: int
+    gaps: int  # in time: the slices of one gap count once
     gain_db: float
     beyond_blur_db: float
     contrast: float

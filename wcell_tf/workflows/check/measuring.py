@@ -70,11 +70,11 @@ def _fixed_regions(scene: Scene, find: Finder) -> np.ndarray:
 def _figures(comparisons: list[Comparison], factor: int, noise: float) -> FactorFigures:
     trials = [comparison.trial for comparison in comparisons]
     true, restored, blended, valid = (np.concatenate([t[k][t.hidden] for t in trials]) for k in range(4))
-    squared_error = float(np.square(restored - true).sum(dtype=float) / max(valid.sum(), 1))
+    squared_error = float(np.square(restored - true, dtype=float).sum() / max(valid.sum(), 1))
     spread = float(np.sqrt(np.mean([frame.var(dtype=float) for frame in true])))
     moments = [moment for comparison in comparisons for moment in comparison.moments]
     return FactorFigures(
-        gaps=len(true) // (factor - 1),
+        gaps=len({moment.frame for moment in moments}) // (factor - 1),
         **score(restored, blended, true)._asdict(),
         rmse=squared_error**0.5,
         error_over_noise=squared_error**0.5 / noise if noise else None,

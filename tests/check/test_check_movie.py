@@ -1,0 +1,165 @@
+import json
+import runpy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tifffile
+from check_samples import PLACES, SIDE, blobs, drifting, noisy, swinging
+
+from wcell_tf import UserError, check_movie, load_model
+from wcell_tf.movies import Movie, Sizes, from_array
+from wcell_tf.workflows.check import sampling
+
+
+def report(movie, **options):
+    return json.loads(json.dumps(check_movie(movie, "blend", **options).to_dict(), allow_nan=False))
+
+
+def spans(found):
+    return [(run["first_frame"], run["last_frame"]) for run in found["sampled"]["runs"]]
+
+
+@pytest.mark.parametrize("name", ["blend", "default"])
+def test_scores_equal_the_benchmark(shared, name):
+    measure = runpy.run_path(str(shared / "bench/score.py"))["measure"]
+    movie = tifffile.imread(shared / "movies/validation/zebrafish_ysl_nuclei.tif")[:12, 100:164, 100:160]
+    model = load_model(name)
+    factors = check_movie(movie, model).to_dict()["channels"][0]["factors"]
+    for factor in (2, 4, 8):
+        found = [factors[str(factor)][key] for key in ("gain_db", "beyond_blur_db", "contrast")]
+        np.testing.assert_allclose(found, measure(model.interpolate, movie, factor), atol=1e-5)
+
+
+def test_a_slow_sample_can_be_imaged_less_often():
+    found = report(replace(from_array(drifting(33), "TYX"), interval=2.0))
+    assert found["verdict"]["factor"] == 8
+    assert "every 16 s, not 2 s" in found["verdict"]["text"]
+    # The mean of two frames has half a frame's noise variance, and the true frame adds a whole one.
+    assert found["channels"][0]["factors"]["2"]["error_over_noise"] == pytest.approx(1.5**0.5, rel=0.02)
+
+
+def test_advice_needs_four_gaps():
+    assert report(drifting(17))["verdict"]["factor"] == 4
+
+
+def test_the_worst_channel_decides_and_a_constant_one_does_not():
+    slow, constant = drifting(33), np.full((33, SIDE, SIDE), 7, "uint16")
+    found = report(np.stack([slow, swinging()], 1), axes="TCYX")
+    assert [channel["verdict"]["status"] for channel in found["channels"]] == ["holds", "loses"]
+    assert found["verdict"]["status"] == "loses"
+    found = report(np.stack([constant, slow], 1), axes="TCYX")
+    assert found["channels"][0]["factors"] == {}
+    assert found["verdict"]["status"] == "holds"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_frames_and_noise_get_no_advice(seed):
+    shuffled = np.random.default_rng(seed).permutation(drifting(17, speed=0.02))
+    for movie in (shuffled, noisy(np.zeros((17, SIDE, SIDE)), seed=seed)):
+        assert report(movie)["verdict"]["status"] == "inconclusive"
+
+
+def test_a_flash_on_a_hidden_frame_is_missed_and_named():
+    heights = np.linspace(500, 1000, 17)[:, None].repeat(4, 1)
+    heights[5, 0] += 600
+    found = report(noisy([blobs(PLACES, height=row) for row in heights]))
+    figures = found["channels"][0]["factors"]["2"]
+    assert (figures["traces"]["peaks"], figures["traces"]["missed_peaks"]) == (1, 1)
+    assert figures["worst_moments"][0]["frame"] == 6
+    assert found["verdict"]["status"] == "loses"
+
+
+@pytest.mark.parametrize("frames", [(), (9,)])
+def test_labels_give_the_bias_of_their_own_objects(frames):
+    movie = np.full((9, SIDE, SIDE), 100.0)
+    movie[::2, :8, :8], movie[1::2, :8, :8], movie[:, 30:, 30:] = 190, 200, 900
+    labels = np.zeros((*frames, SIDE, SIDE), bool)
+    labels[..., :3, :8] = labels[..., 5:8, :8] = True
+    traces = report(movie, labels=labels)["channels"][0]["factors"]["2"]["traces"]
+    assert (traces["regions"], traces["bias"]) == (2, pytest.approx(-0.1))
+
+
+@pytest.mark.parametrize("labels", [np.ones((5, 5), int), np.ones((4, SIDE, SIDE), int), np.full((SIDE, SIDE), 0.5)])
+def test_labels_that_do_not_fit_are_refused(labels):
+    with pytest.raises(UserError, match="labels"):
+        report(drifting(), labels=labels)
+
+
+def test_computed_frames_are_neither_truth_nor_input():
+    measured = drifting(9)
+    frames = np.random.default_rng(0).integers(0, 9999, (25, SIDE, SIDE), "uint16")
+    frames[::3] = measured
+    movie = replace(from_array(frames, "TYX"), computed=(np.arange(25) % 3 > 0)[:, None, None], interval=1.0)
+    found, expected = report(movie), report(measured)
+    assert found["sampled"]["interval_s"] == 3
+    assert found["channels"][0]["factors"]["4"]["rmse"] == expected["channels"][0]["factors"]["4"]["rmse"]
+
+
+def test_nothing_is_restored_across_a_pause_or_a_blank_frame():
+    frames = drifting(20)
+    frames[14] = 0
+    found = report(replace(from_array(frames, "TYX"), times=np.arange(20.0) + 50 * (np.arange(20) >= 7)))
+    assert spans(found) == [(1, 7), (8, 14), (16, 20)]
+    assert len(found["notes"]) == 2
+
+
+def test_a_channel_taken_every_other_frame_is_checked_at_its_own_pace():
+    frames = np.stack([drifting(), drifting()], 1)
+    frames[1::2, 1] = 0
+    assert [channel["factors"]["2"]["gaps"] for channel in report(frames, axes="TCYX")["channels"]] == [8, 4]
+
+
+def test_nan_borders_count_as_cropped():
+    frames = drifting().astype("float32")
+    expected = report(frames[:, :, 4:])["channels"][0]["factors"]["2"]
+    frames[:, :, :4] = np.nan
+    found = report(frames)["channels"][0]["factors"]["2"]
+    assert (found["rmse"], found["error_over_noise"]) == pytest.approx((expected["rmse"], expected["error_over_noise"]))
+
+
+@pytest.mark.parametrize("shape", [(3, SIDE, SIDE), (3, 1, 7), (5, 2, 2)])
+def test_tiny_movies_get_figures_but_no_advice(shape):
+    result = check_movie(noisy(np.zeros(shape)), "blend")
+    assert "Too short" in result.verdict and "Too short" in result.html
+    assert np.isfinite(result.to_dict()["channels"][0]["factors"]["2"]["gain_db"])
+
+
+@pytest.mark.parametrize("frames", [drifting(2), np.zeros((9, 8, 8)), np.full((9, 8, 8), np.nan)])
+def test_movies_with_nothing_to_hide_are_refused(frames):
+    with pytest.raises(UserError, match="three measured"):
+        report(frames)
+
+
+def test_slices_colours_and_the_z_axis():
+    frames = np.stack([drifting(9), drifting(9, seed=1), drifting(9, seed=2)], 1)
+    stack = report(frames, axes="TZYX")["channels"]
+    each = [report(frames[:, z])["channels"][0]["factors"]["2"] for z in range(3)]
+    assert stack[0]["factors"]["2"]["rmse"] ** 2 == pytest.approx(np.mean([found["rmse"] ** 2 for found in each]))
+    assert stack[0]["factors"]["2"]["gaps"] == 4
+    assert report(frames, axes="ZTYX", along="Z")["channels"] == stack
+    assert [c["name"] for c in report(np.moveaxis(frames, 1, -1), axes="TYXS")["channels"]] == ["red", "green", "blue"]
+
+
+@pytest.mark.parametrize(
+    "sizes", [(100_000, 1, 1, 32, 32), (60, 40, 2, 90, 70), (5, 300, 1, 8, 400), (40, 2, 20, 32, 32)]
+)
+def test_a_large_movie_is_sampled_within_the_budget(monkeypatch, sizes):
+    monkeypatch.setattr(sampling, "MOST_PIXELS", 51 * 32 * 32)
+    reads, frame = [], noisy(np.zeros(sizes[2:]))
+    movie = Movie(lambda t, z: reads.append((t, z)) or frame + t % 7, Sizes(*sizes), frame.dtype)
+    chosen = sampling.sample(movie)
+    planes = [(t, run.z) for run in chosen.runs for t in run.frames]
+    assert not chosen.whole
+    assert sampling.MOST_PIXELS / 2 < sum(run.pixels.size for run in chosen.runs) <= sampling.MOST_PIXELS
+    assert len(set(reads)) == len(set(planes)) == len(planes)
+    assert (min(planes)[0], max(planes)[0]) == (0, sizes[0] - 1)
+
+
+def test_a_large_frame_is_checked_where_it_changes(monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_PIXELS", 17 * SIDE * SIDE)
+    frames = noisy(np.zeros((17, 200, 300)))
+    frames[:, 140 : 140 + SIDE, 20 : 20 + SIDE] = drifting(speed=0.2)
+    found = report(frames)
+    assert found["channels"][0]["factors"]["2"]["objects"]["true_count"] == 4
+    assert "a sample" in found["sampled"]["text"] and "48x48 of 200x300" in found["sampled"]["text"]
