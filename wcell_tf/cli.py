@@ -16,22 +16,23 @@ from wcell_tf.errors import UserError
 
 def run(main: Callable[..., int | None], usage: str | None, *option_types: type) -> None:
     """Call `main(arguments, *options)`, with each options dataclass filled from the command line."""
-    values = flags.FlagValues()
-    values.set_gnu_getopt()
-    for option_type in option_types:
-        _define(option_type, values)
-    if {"-h", "--help"} & set(sys.argv):
-        print(usage, "flags:", values.get_help().partition("\n\nabsl.flags:")[0].split(":", 1)[1], sep="\n")
-        return
     # Unwinding removes half-written outputs, which the default action of SIGTERM would leave.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        arguments = values(sys.argv)[1:]
-        sys.exit(main(arguments, *(_fill(option_type, values) for option_type in option_types)))
+        if {"-h", "--help"} & set(sys.argv):
+            print(
+                usage,
+                "flags:" + _flags(option_types).get_help().partition("\n\nabsl.flags:")[0].split(":", 1)[1],
+                sep="\n",
+            )
+            return
+        sys.exit(main(*parse(sys.argv[1:], *option_types)))
     except flags.Error as error:
         report(error)
         sys.exit(2)
+    except BrokenPipeError:
+        sys.exit(1)
     except (UserError, OSError) as error:
         report(error)
         sys.exit(1)
@@ -40,8 +41,23 @@ def run(main: Callable[..., int | None], usage: str | None, *option_types: type)
         sys.exit(130)
 
 
+def parse(line: list[str], *option_types: type) -> tuple:
+    """The arguments that are not flags, and then each options dataclass."""
+    values = _flags(option_types)
+    arguments = values(["", *line])[1:]
+    return arguments, *(_fill(option_type, values) for option_type in option_types)
+
+
 def report(error: Exception) -> None:
     print("error:", " ".join(str(error).split()), file=sys.stderr)
+
+
+def _flags(option_types: tuple[type, ...]) -> flags.FlagValues:
+    values = flags.FlagValues()
+    values.set_gnu_getopt()
+    for option_type in option_types:
+        _define(option_type, values)
+    return values
 
 
 def _define(option_type: type, values: flags.FlagValues) -> None:

@@ -1,7 +1,7 @@
 """Cuts movies into clips: runs of measured frames, one plane or one cell at a time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -10,33 +10,37 @@ from wcell_tf.errors import UserError
 from wcell_tf.movies import Movie
 
 MAX_SIDE = 512
-MAX_BYTES = 32 * 2**20
+MAX_BYTES = 32 * 2**20  # a clip
+READ_BYTES = 512 * 2**20  # the frames that are held while their clips are cut
 CELL_PIXELS, CELL_SLACK, CELL_SIDE = 500, 10, 100
 
 Region = tuple[slice, slice]
 
 
 def movie_clips(
-    movie: Movie, frames: range | None = None, rgb: bool = False, labels: np.ndarray | None = None
+    movie: Movie,
+    frames: range | None = None,
+    rgb: bool = False,
+    labels: np.ndarray | None = None,
+    depths: Sequence[int] = (),
 ) -> Iterator[np.ndarray]:
     """Every measured pixel of `frames` once. Channels are clips of their own, unless `rgb` keeps three together."""
     sizes = movie.sizes
     if rgb and not movie.rgb:
         raise UserError("--rgb needs RGB movies")
     regions = _tiles(sizes.y, sizes.x) if labels is None else cell_regions(labels, (sizes.y, sizes.x))
-    # Eight frames at least, however large they are, so that a clip holds a window.
-    length = max(8, MAX_BYTES * 4 // max(sizes.y * sizes.x, 4 * MAX_SIDE**2) // movie.dtype.itemsize)
-    length = min(length * MAX_SIDE**2 // min(sizes.y * sizes.x, MAX_SIDE**2), 1024)
+    area = min(sizes.y, MAX_SIDE) * min(sizes.x, MAX_SIDE)
+    length = max(9, min(MAX_BYTES // area, READ_BYTES // (sizes.y * sizes.x)) // movie.dtype.itemsize)
     channels = [slice(0, 3)] if rgb else [slice(c, c + 1) for c in range(min(sizes.c, 3) if movie.rgb else sizes.c)]
-    for z, channel in itertools.product(range(sizes.z), channels):
+    for z, channel in itertools.product(depths or range(sizes.z), channels):
         measured = movie.measured[:, z, channel].all(1)
-        indices = np.array([t for t in frames or range(sizes.t) if measured[t]], int)
+        indices = np.array([t for t in (range(sizes.t) if frames is None else frames) if measured[t]], int)
         for run in _even_runs(indices, movie.times):
             for stretch in np.array_split(run, -(-len(run) // length)):
                 pixels = np.stack([np.moveaxis(movie.read(t, z)[channel], 0, -1) for t in stretch])
                 for rows, columns in regions:
-                    clip = pixels[:, rows, columns]
-                    if np.isfinite(clip).all() and clip.min() < clip.max():
+                    clip = _without_missing_border(pixels[:, rows, columns])
+                    if clip.size and np.isfinite(clip).all() and clip.min() < clip.max():
                         yield clip if labels is None else _padded(clip)
 
 
@@ -49,6 +53,12 @@ def cell_regions(labels: np.ndarray, shape: tuple[int, int]) -> list[Region]:
     boxes = enumerate(ndimage.find_objects(labels), 1)
     large = [box for label, box in boxes if box and np.count_nonzero(labels[box] == label) >= CELL_PIXELS]
     return [(_slack(rows), _slack(columns)) for rows, columns in large]
+
+
+def _without_missing_border(clip: np.ndarray) -> np.ndarray:
+    """Registration leaves whole rows and columns of NaN at the edges."""
+    missing = ~np.isfinite(clip)
+    return clip[:, ~missing.all(2).any((0, 2))][:, :, ~missing.all(1).any((0, 2))]
 
 
 def _slack(extent: slice) -> slice:

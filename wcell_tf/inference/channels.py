@@ -1,31 +1,69 @@
-"""Keeps channels in register: those that show the same motion get it from one shared guide."""
+"""Keeps channels in register. Those that show the same motion follow the cleanest one among them."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from wcell_tf.inference.gaps import Gaps, Restored
+
 BIN = 4
 SAME_MOTION = 0.7  # the least correlation of two channels' changes, once their noise is discounted
+OBJECT_SIGMA = 2.0  # pixels: at this scale and above, a follower's brightness is tied to its leader's
 
 
-def shared_guides(frames: np.ndarray, low: np.ndarray, span: np.ndarray) -> np.ndarray | None:
-    """Guides for B x C x 4 x H x W frames with B x C ranges, or None where every channel moves on its own."""
-    if frames.shape[1] == 1 or min(frames.shape[3:]) < 2 * BIN:
-        return None
-    guides = None
-    for index, window in enumerate(frames):
-        for members, weights in _groups(window, span[index]):
-            guides = frames.copy() if guides is None else guides
-            base, scale = low[index, members, None, None, None], span[index, members, None, None, None]
-            guides[index, members] = base + scale * np.einsum("c,c...->...", weights, (window[members] - base) / scale)
-    return guides
+class Follower(NamedTuple):
+    plane: int
+    leader: int
+    slope: float  # of its intensities against the leader's
 
 
-def _groups(window: np.ndarray, span: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The groups of two or more channels that change together, each with weights that favour its clean channels."""
-    change = (window[:, 2] - window[:, 1]) / np.where(span > 0, span, np.inf)[:, None, None]
+def find_followers(gaps: Gaps, channels: int) -> list[Follower]:
+    """Each `channels` consecutive planes are one frame's."""
+    if channels == 1 or min(gaps.frames.shape[2:]) < 2 * BIN:
+        return []
+    return [
+        Follower(start + plane, start + leader, slope)
+        for start in range(0, len(gaps.t), channels)
+        for plane, leader, slope in _followers(gaps[start : start + channels])
+    ]
+
+
+def guided(gaps: Gaps, followers: list[Follower]) -> Gaps:
+    """Each follower takes its motion from its leader's frames, mapped to its own range."""
+    if not followers:
+        return gaps
+    guide = gaps.frames.copy()
+    for plane, leader, _ in followers:
+        guide[plane] = (gaps.frames[leader] - gaps.low[leader]) * (gaps.span[plane] / gaps.span[leader]) + gaps.low[
+            plane
+        ]
+    return replace(gaps, guide=guide)
+
+
+def keep_ratios(gaps: Gaps, restored: Restored, stride: int, followers: list[Follower]) -> None:
+    """Remove, in place, what the network did to a follower's objects and not to its leader's.
+
+    It denoises a dim channel harder than a bright one, which shifts their ratio by a few percent. Moving and blending
+    the measured frames is linear, so it keeps ratios, and serves as the reference.
+    """
+    from scipy import ndimage
+
+    for plane, leader, slope in followers:
+        ends = gaps.frames[plane, 1:3] - slope * gaps.frames[leader, 1:3]
+        for moment, t in enumerate(gaps.t[plane]):
+            first, last = (restored.carry(ends[side], leader, moment, side, stride) for side in (0, 1))
+            unexplained = restored.frames[plane, moment] - slope * restored.frames[leader, moment]
+            restored.frames[plane, moment] += ndimage.gaussian_filter(
+                first + t * (last - first) - unexplained, OBJECT_SIGMA, truncate=3
+            )
+
+
+def _followers(gaps: Gaps) -> list[Follower]:
+    change = (gaps.frames[:, 2] - gaps.frames[:, 1]) / np.where(gaps.span > 0, gaps.span, np.inf)[:, None, None]
     channels, height, width = change.shape
-    rows, columns = height // BIN, width // BIN
-    change = change[:, : rows * BIN, : columns * BIN]
-    binned = change.reshape(channels, rows, BIN, -1).mean(2).reshape(channels, -1, BIN) @ np.full(
+    change = change[:, : height // BIN * BIN, : width // BIN * BIN]
+    binned = change.reshape(channels, height // BIN, BIN, -1).mean(2).reshape(channels, -1, BIN) @ np.full(
         BIN, 1 / BIN, "float32"
     )
     # A checkerboard sum of four pixels sees white noise and almost nothing else.
@@ -34,11 +72,15 @@ def _groups(window: np.ndarray, span: np.ndarray) -> list[tuple[np.ndarray, np.n
     covariance = np.cov(binned)
     signal = np.maximum(covariance.diagonal() - noise, 0.1 * noise)
     together = covariance / np.sqrt(np.outer(signal, signal)) > SAME_MOTION
-    free, groups = span > 0, []
-    for leader in np.argsort(noise / signal):
-        members = np.flatnonzero(together[leader] & free)
-        if free[leader] and len(members) > 1:
-            weights = np.sqrt(signal[members]) / (noise[members] + 1e-3 * signal[members])
-            groups.append((members, (weights / weights.sum()).astype("float32")))
-            free[members] = False
-    return groups
+    free, followers = gaps.span > 0, []
+    # Rounded, so that equal channels keep their order whatever the gain and offset.
+    for leader in np.argsort(np.round(np.log(noise / signal), 2), kind="stable"):
+        if free[leader]:
+            free[leader] = False
+            slopes = covariance[leader] / (signal[leader] + noise[leader]) * gaps.span / gaps.span[leader]
+            followers += [
+                Follower(int(plane), int(leader), float(slopes[plane]))
+                for plane in np.flatnonzero(together[leader] & free)
+            ]
+            free &= ~together[leader]
+    return followers

@@ -1,12 +1,12 @@
 """From raw windows to new frames: the stages that every model and every interface share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.inference.channels import shared_guides
+from wcell_tf.inference.channels import find_followers, guided, keep_ratios
 from wcell_tf.inference.gaps import Gaps, Restored
 from wcell_tf.inference.runners import Inspection, Runner
 
@@ -36,8 +36,12 @@ class Estimator:
         """
         count, channels, _, height, width = frames.shape
         gaps, found = self._prepare(frames, t)
+        followers = find_followers(gaps, channels) if self.runner.traits.guided else []
+        gaps = guided(gaps, followers)
         restored = self._best(gaps) if self.quality == "best" else self.restore(gaps)
         new, signs, stride = restored.frames, None, self.runner.traits.displacements
+        if followers:
+            keep_ratios(gaps, restored, stride, followers)
         if evidence:
             from wcell_tf.inference.uncertainty import signs_of_error
 
@@ -59,7 +63,7 @@ class Estimator:
         return best_estimate(gaps, self.restore, self.runner.traits)
 
     def _prepare(self, frames: np.ndarray, t: np.ndarray) -> tuple[Gaps, Inspection]:
-        count, channels = frames.shape[:2]
+        channels = frames.shape[1]
         planes = frames.reshape(-1, *frames.shape[2:])
         found = self.runner.inspect(planes)
         for plane, place in np.argwhere(found.sources != np.arange(4)):
@@ -67,7 +71,4 @@ class Estimator:
         gaps = Gaps(
             planes, t.astype("float32").repeat(channels, 0), found.low, found.span, rgb=self.rgb and channels == 3
         )
-        if self.runner.traits.guided:
-            guides = shared_guides(frames, found.low.reshape(count, -1), found.span.reshape(count, -1))
-            gaps = gaps if guides is None else replace(gaps, guide=guides.reshape(planes.shape))
         return gaps, found

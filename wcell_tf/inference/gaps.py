@@ -44,3 +44,18 @@ class Gaps:
 class Restored(NamedTuple):
     frames: np.ndarray  # N x n x H x W
     displacements: np.ndarray | None = None  # N x n x H/s x W/s x 4, where s is `Traits.displacements`
+
+    def carry(self, image: np.ndarray, plane: int, moment: int, side: int, stride: int) -> np.ndarray:
+        """An image of one end of a gap, moved to a new frame by whole pixels, which leaves its noise as it is."""
+        if self.displacements is None:
+            return image
+        height, width = image.shape
+        shifts = np.rint(self.displacements[plane, moment, :, :, 2 * side : 2 * side + 2]).astype("int32")
+        dy, dx = (shifts[..., k].repeat(stride, 0).repeat(stride, 1)[:height, :width] for k in (0, 1))
+        rows, columns = (np.arange(size, dtype="int32") for size in (height, width))
+        return image.take(_mirrored(rows[:, None] + dy, height) * width + _mirrored(columns + dx, width))
+
+
+def _mirrored(index: np.ndarray, size: int) -> np.ndarray:
+    """Repeating the edge instead would draw streaks."""
+    return (size - 1 - np.abs(size - 1 - np.abs(index))).clip(0)

@@ -82,6 +82,12 @@ class SavedRunner:
             except Exception as error:
                 raise UserError(f"cannot load the SavedModel {self.path}: {str(error).splitlines()[0]}") from error
 
+    def assign(self, weights: dict[str, np.ndarray]) -> None:
+        """Try other weights of the same network, without exporting them."""
+        self.start()
+        for variable, name in zip(self.loaded.weights_by_index, read_description(self.path)["weights"], strict=True):
+            variable.assign(weights[name])
+
     def __reduce__(self) -> tuple:
         """It travels to a Dask worker as a name or a path, and each worker loads it once."""
         return _load_once, (

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import ndimage
 
 from wcell_tf.inference.gaps import Gaps, Restored
-from wcell_tf.inference.texture import moved_end
 
 SIGNS = ("constant", "brightness", "grain", "second opinion", "mismatch", "change", "boldness")
 
@@ -17,7 +16,7 @@ def signs_of_error(gaps: Gaps, restored: Restored, restore: Callable[[Gaps], Res
     signs = np.empty((*gaps.t.shape, len(SIGNS), *gaps.frames.shape[2:]), "float32")
     for plane, moment in np.ndindex(*gaps.t.shape):
         new, t = restored.frames[plane, moment], gaps.t[plane, moment]
-        first, last = (moved_end(gaps, restored, stride, plane, moment, side) for side in (0, 1))
+        first, last = (restored.carry(gaps.frames[plane, 1 + side], plane, moment, side, stride) for side in (0, 1))
         midway = 4 * t * (1 - t)
         signs[plane, moment] = (
             np.ones_like(new),

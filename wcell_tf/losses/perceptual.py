@@ -56,15 +56,13 @@ def _layers() -> Iterator[tuple[layers.Layer, str | None]]:
 
 
 def _imagenet_weights(keys: list[str], weights_file: str | None) -> dict[str, list[np.ndarray]]:
-    try:
-        from safetensors import safe_open
+    from safetensors import safe_open
 
+    try:
         with safe_open(weights_file or _download(), "numpy") as file:
             return {
                 k: [file.get_tensor(f"{k}.weight").transpose(2, 3, 1, 0), file.get_tensor(f"{k}.bias")] for k in keys
             }
-    except ImportError as error:
-        raise UserError(f"the perceptual loss needs {error.name}: install wcell_tf with the extra 'train'") from error
     except Exception as error:
         raise UserError(
             f"cannot get VGG16's ImageNet weights from {weights_file or f'huggingface.co/{REPOSITORY}'} "

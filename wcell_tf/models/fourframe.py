@@ -184,7 +184,7 @@ def _compose(evidence: Tensor, gates: Tensor, detail: Tensor) -> Tensor:
 @fusable
 def _gated_sum(evidence: list[Tensor], gates: list[Tensor], detail: Tensor) -> Tensor:
     base, *others = evidence
-    # Free detail cannot exceed the frames' disagreement, so what is still and free of noise comes out as it went in.
+    # Free detail cannot exceed the frames' disagreement, so a flat ground stays flat.
     limit = DETAIL_LIMIT * sum(ops.abs(other) for other in others)
     detail = ops.clip(detail * ops.exp(gates[-1]), -limit, limit)
     return base + sum((gate * other for gate, other in zip(gates, others, strict=False)), detail) / MAGNIFY

@@ -1,6 +1,5 @@
 """What TensorBoard shows of a run: scalars, pictures and a profile. It needs the TensorFlow backend."""
 
-import importlib.util
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from wcell_tf import models
-from wcell_tf.errors import UserError
 from wcell_tf.training.callbacks import Clock, Logs
 from wcell_tf.training.motion_picture import motion_picture
 
@@ -19,8 +17,6 @@ PICTURED = 4  # windows
 class Board(keras.callbacks.Callback):
     def __init__(self, clock: Clock, folder: Path, examples: dict[str, tf.Tensor]) -> None:
         super().__init__()
-        if not importlib.util.find_spec("tensorboard"):
-            raise UserError("training needs tensorboard: install wcell_tf with the extra 'train'")
         self.clock, self.folder = clock, folder
         self.examples = {key: value[:PICTURED] for key, value in examples.items()}
         self.writers = {name: tf.summary.create_file_writer(str(folder / name)) for name in ("train", "validation")}

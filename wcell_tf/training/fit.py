@@ -33,7 +33,7 @@ def fit(
     placement = placement or Placement(recipe.run.strategy)
     if recipe.run.max_minutes and placement.workers > 1:
         raise UserError("--max_minutes cannot serve several workers, whose clocks differ")
-    name, options = recipe.model.model_name, _model_options(recipe, data)
+    name, options = recipe.model.model_name, model_options(recipe, data)
     resumed = checkpoints.load(run_dir) if run_dir and checkpoints.latest(run_dir) else None
     if resumed and (resumed.model_name, resumed.options) != (name, options):
         raise UserError(f"{run_dir} holds a run of {resumed.model_name} {resumed.options}; choose another --output_dir")
@@ -95,7 +95,7 @@ def build_trainer(recipe: Recipe, options: dict, placement: Placement, resumed: 
     return trainer
 
 
-def _model_options(recipe: Recipe, data: Data) -> dict:
+def model_options(recipe: Recipe, data: Data) -> dict:
     prepared = {"n_IF": data.n_IF, "channels": data.channels} if isinstance(data, Records) else {}
     flagged = {key: value for key, value in dataclasses.asdict(recipe.model).items() if value is not None}
     return models.options_for(recipe.model.model_name, prepared | flagged)

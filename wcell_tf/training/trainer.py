@@ -30,6 +30,9 @@ class Trainer(keras.Model):
         ours, blend = (mean_per_window(ops.square(x - batch["target"])) + 1e-9 for x in (outputs["frames"], blended))
         return {**terms, "mse": ours, "gain_db": 10 * ops.log10(blend / ours)}
 
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Everything is built already, and Keras's own attempt fails on a batch from several workers."""
+
     def compute_metrics(
         self, x: Any, y: Any, y_pred: dict[str, Tensor], sample_weight: Any = None
     ) -> dict[str, Tensor]:

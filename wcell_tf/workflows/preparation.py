@@ -13,8 +13,9 @@ from wcell_tf.data.clips import movie_clips
 from wcell_tf.data.splits import split_movies
 from wcell_tf.data.triplets import find_triplets, triplet_clips
 from wcell_tf.errors import UserError
-from wcell_tf.movies import Movie, atomic_output, find_movies, movie_stem, open_movies, select_movies
+from wcell_tf.movies import Movie, atomic_output, movie_stem, open_movies
 from wcell_tf.startup import start_tensorflow
+from wcell_tf.workflows.inputs import open_inputs
 from wcell_tf.workflows.settings import PrepareOptions
 
 VIMEO_HELD_OUT = 20  # one training triplet in this many validates
@@ -70,14 +71,11 @@ def prepare(inputs: Sequence[Path], folder: Path, options: PrepareOptions) -> di
 
 
 def _recordings(inputs: Sequence[Path], options: PrepareOptions) -> list[Recording]:
-    paths = list(dict.fromkeys(found.resolve() for path in inputs for found in find_movies(path)))
+    paths = open_inputs(inputs, options.axes)
     if options.labels and len(options.labels) != len(paths):
         raise UserError(f"--labels needs one mask for each of the {len(paths)} movies, in their order")
     recordings = []
-    for index, path in enumerate(paths):
-        movies, left_out = select_movies(open_movies(path, axes=options.axes))
-        for line in (*movies[0].notes, *left_out):
-            print(f"{path.name}: {line}")
+    for index, (path, movies) in enumerate(paths.items()):
         labels = read_labels(Path(options.labels[index])) if options.labels else None
         clips = functools.partial(_clips_of, movies, options.rgb, labels)
         recordings.append(Recording(movie_stem(path), max(movie.sizes.t for movie in movies), clips))

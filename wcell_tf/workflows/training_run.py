@@ -8,12 +8,12 @@ import keras
 
 from wcell_tf.data.clips import movie_clips
 from wcell_tf.data.records import Records, is_prepared
-from wcell_tf.movies import find_movies, open_movies, select_movies
 from wcell_tf.recipe import Recipe
 from wcell_tf.training import checkpoints
 from wcell_tf.training.fit import fit
 from wcell_tf.training.sources import Data
 from wcell_tf.training.strategy import Placement
+from wcell_tf.workflows.inputs import open_inputs
 
 
 def train(recipe: Recipe, data_dir: Path | None, run_dir: Path) -> None:
@@ -38,5 +38,5 @@ def train(recipe: Recipe, data_dir: Path | None, run_dir: Path) -> None:
 def _open(folder: Path, rgb: bool) -> Data:
     if is_prepared(folder):
         return Records(folder)
-    movies = [movie for path in find_movies(folder) for movie in select_movies(open_movies(path))[0]]
+    movies = [movie for movies in open_inputs([folder]).values() for movie in movies]
     return [clip for movie in movies for clip in movie_clips(movie, rgb=rgb)]

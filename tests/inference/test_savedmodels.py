@@ -1,0 +1,73 @@
+import runpy
+
+import numpy as np
+import pytest
+import tifffile
+from scenes import ROOT, camera, python, spots
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow.python.framework import op_def_registry
+
+import wcell_tf
+from wcell_tf.training import checkpoints
+
+SHIPPED = ("default", "wcell16", "atca")
+ALONE = """
+import sys
+sys.modules["wcell_tf"] = None
+import numpy as np, tensorflow as tf, tf_keras
+
+movie = np.load("movie.npy")
+for name, inputs in (("default", movie), ("wcell16", movie[1:3]), ("atca", movie[1:3])):
+    loaded = tf.saved_model.load(f"{sys.argv[1]}/{name}/1")
+    serve = loaded.signatures["serving_default"]
+    frames, t = tf.constant(np.stack([inputs] * 2)), tf.constant([0.25, 0.5])
+    np.save(name, serve(frames=frames, t=t)["frame"])
+    symbols = [tf_keras.Input((len(inputs), None, None)), tf_keras.Input(())]
+    program = tf_keras.Model(symbols, tf_keras.layers.Lambda(lambda x: serve(frames=x[0], t=x[1])["frame"])(symbols))
+    np.save(name + "_keras2", program.predict([frames, t], verbose=0))
+"""
+
+
+def test_savedmodels_agree_with_the_api_in_tensorflow_alone_and_in_keras_2(tmp_path):
+    movie = camera(spots(range(4), (45, 70))).astype("float32")
+    np.save(tmp_path / "movie.npy", movie)
+    result = python("-c", ALONE, ROOT / "savedmodels", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    for name in SHIPPED:
+        expected = wcell_tf.load_model(name).interpolate(movie, 4)[5:7]
+        for file in (f"{name}.npy", f"{name}_keras2.npy"):
+            np.testing.assert_allclose(np.load(tmp_path / file), expected, atol=0.05)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_serving_needs_standard_ops_only_and_no_compiler(name):
+    (graph,) = saved_model_pb2.SavedModel.FromString(
+        (ROOT / f"savedmodels/{name}/1/saved_model.pb").read_bytes()
+    ).meta_graphs
+    assert list(graph.meta_info_def.tags) == ["serve"]
+    functions = {function.signature.name: function for function in graph.graph_def.library.function}
+    output = graph.signature_def["serving_default"].outputs["frame"].name.split(":")[0]
+    nodes, seen = [node for node in graph.graph_def.node if node.name == output], set()
+    for node in nodes:
+        assert not node.attr["_XlaMustCompile"].b
+        seen.add(node.op)
+        nodes += [
+            inner for attr in node.attr.values() if attr.func.name for inner in functions[attr.func.name].node_def
+        ]
+    assert "Conv2D" in seen
+    assert not [op for op in seen if "PyFunc" in op or "Xla" in op or op.startswith("_") or not op_def_registry.get(op)]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_weights_open_in_todays_network(name):
+    network = checkpoints.load(name).build()
+    assert network.traits == wcell_tf.load_model(name).traits
+
+
+def test_the_default_model_meets_its_scores(default, shared):
+    measure = runpy.run_path(str(shared / "bench/score.py"))["measure"]
+    movies = [tifffile.imread(path) for path in sorted(shared.glob("movies/validation/*.tif"))]
+    scores = np.array([[measure(default.interpolate, movie, factor) for factor in (2, 4, 8)] for movie in movies]).mean(
+        1
+    )
+    assert (scores.mean(0) >= [1.10, 0.30, 0.90]).all() and scores[:, 0].min() > 0

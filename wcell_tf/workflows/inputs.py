@@ -1,0 +1,21 @@
+"""Opens the movies to learn from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from wcell_tf.movies import Movie, find_movies, open_movies, select_movies
+
+
+def open_inputs(
+    inputs: Iterable[str | Path], axes: str | None = None, series: int | None = None
+) -> dict[Path, list[Movie]]:
+    """Each file's movies, once, from files and folders of them. It says what it assumed and what it left out."""
+    opened: dict[Path, list[Movie]] = {}
+    seen: set[Path] = set()
+    for path in (found for each in inputs for found in find_movies(each)):
+        if path.resolve() not in seen:
+            opened[path], left_out = select_movies(open_movies(path, axes=axes), series=series)
+            seen.update(source.resolve() for movie in opened[path] for source in movie.sources)
+            for line in (*opened[path][0].notes, *left_out):
+                print(f"{path.name}: {line}")
+    return opened
