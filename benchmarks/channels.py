@@ -50,9 +50,8 @@ def independence(model: wcell_tf.Model) -> None:
         np.mean((x - clean[:, 1])[NEW] ** 2)
         for x in (model.interpolate(kept, FACTOR, "TCYX")[:, 1], model.interpolate(kept[:, 1], FACTOR))
     ]
-    print(
-        f"\nA dim channel that moves on its own loses {10 * np.log10(errors[0] / errors[1]):.2f} dB beside a bright one.\n"
-    )
+    lost = 10 * np.log10(errors[0] / errors[1])
+    print(f"\nA dim channel that moves on its own loses {lost:.2f} dB beside a bright one.\n")
 
 
 def along_z(model: wcell_tf.Model) -> None:
@@ -67,9 +66,8 @@ def along_z(model: wcell_tf.Model) -> None:
         ours, true = (a[5:8, :, 15:34, 15:34] for a in (model.interpolate(kept, FACTOR, "TZYX") - float(GROUND), clean))
         profile, true_profile = ours.sum((2, 3)), true.sum((2, 3))
         error = np.abs(profile @ np.arange(24) / profile.sum(1) - depth[5:8]).mean()
-        print(
-            f"| {speed} | {error:.2f} | {profile[1].max() / true_profile[1].max():.0%} | {ours.sum() / true.sum():.0%} |"
-        )
+        peak = profile[1].max() / true_profile[1].max()
+        print(f"| {speed} | {error:.2f} | {peak:.0%} | {ours.sum() / true.sum():.0%} |")
 
 
 if __name__ == "__main__":

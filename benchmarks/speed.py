@@ -22,6 +22,16 @@ import wcell_tf
 
 FLOPS_A_PIXEL = 2 * 14_960  # the default model's convolutions, without its encoder
 SAMPLE = Path(wcell_tf.__file__).parent / "sample/yeast_mitochondria.tif"
+CASES = [
+    *(
+        ((1 + gaps // factor, side, side), factor, "fast")
+        for gaps, side in ((768, 128), (48, 512))
+        for factor in (2, 4, 8)
+    ),
+    *(((2, 2048, 2048), factor, "fast") for factor in (2, 4, 8)),
+    ((9, 24, 2, 64, 64), 4, "fast"),
+    ((7, 512, 512), 4, "best"),
+]
 # Each line of its input names a file, a factor and perhaps an output; it answers with the seconds that RIFE took.
 RIFE_WORKER = """
 import runpy, sys, time, numpy as np, tifffile
@@ -30,7 +40,8 @@ for line in sys.stdin:
     source, factor, output = line.rstrip("\\n").split("\\t")
     movie = tifffile.imread(source)
     start = time.perf_counter()
-    planes = [interpolate(plane, int(factor)) for plane in movie.reshape(len(movie), -1, *movie.shape[-2:]).swapaxes(0, 1)]
+    planes = movie.reshape(len(movie), -1, *movie.shape[-2:]).swapaxes(0, 1)
+    planes = [interpolate(plane, int(factor)) for plane in planes]
     print(time.perf_counter() - start, flush=True)
     if output:
         tifffile.imwrite(output, np.stack(planes, 1).round().clip(0, 65535).astype("uint16"))
@@ -58,48 +69,38 @@ def in_process(rife_line: list, folder: Path, rounds: int) -> None:
 
     square = tf.random.normal((2048, 2048))
     peak = 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(5))
-    serve = model.runner.loaded.signatures["serving_default"]
-    print(f"Matrix multiplication peaks at {peak / 1e9:.0f} GFLOP/s.\n")
-    print(
-        "| frames | factor | RIFE, ms | API, ms | API / RIFE | of peak | SavedModel, ms | SavedModel / RIFE |",
-        "|---" * 8 + "|",
-        sep="\n",
-    )
-    cases = [((n, side, side), factor) for n, side in ((385, 128), (25, 512), (3, 2048)) for factor in (2, 4, 8)]
+    signatures = [model.runner.loaded.signatures[name] for name in ("serving_default", "serving_compiled")]
+    print(f"Matrix multiplication peaks at {peak / 1e9:.0f} GFLOP/s. Times are ms a new plane.\n")
+    print("| frames | factor | RIFE | API | serving_default | serving_compiled | API's share of the peak |")
+    print("|---" * 7 + "|")
     with subprocess.Popen(rife_line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rife:
-        for shape, factor, quality in [
-            *((*case, "fast") for case in cases),
-            ((9, 24, 2, 64, 64), 4, "fast"),
-            ((7, 512, 512), 4, "best"),
-        ]:
-            movie = drifting_movie(shape)
-            movie = (
-                movie[: max(2, 1 + 2 * (len(movie) - 1) // factor)] if movie.ndim == 3 and quality == "fast" else movie
-            )
+        for shape, factor, quality in CASES:
+            movie, pixels = drifting_movie(shape), shape[-1] * shape[-2]
             ours = partial(model.interpolate, movie, factor, "TYX" if movie.ndim == 3 else "TZCYX", quality=quality)
-            # RIFE takes one frame at a time, so a few tell its rate.
-            short = movie[:2, :8] if movie.ndim > 3 else movie[: 2 + 2**20 // movie[0].size // (factor - 1) // 2]
-            rife_factor = 2 if shape[-1] > 1024 else factor
+            # RIFE makes one frame at a time whatever the factor, so about a megapixel of frames tells its rate.
+            planes = movie.reshape(-1, *shape[-2:])
+            short = planes[: 1 + max(1, 2**20 // pixels)]
             source = save(folder / "short.tif", short)
-            planes = movie.reshape(len(movie), -1, *shape[-2:])
-            batch = max(1, 2**18 // planes[0, 0].size)
-            window = tf.constant(np.stack([planes[np.arange(4).clip(max=len(planes) - 1), 0]] * batch), tf.float32)
+            batch = max(1, 2**18 // pixels)
+            request = {
+                "frames": tf.constant(np.stack([planes[np.arange(4) % len(planes)]] * batch), tf.float32),
+                "t": tf.fill([batch], 0.5),
+            }
             timings = []
             for _ in range(rounds + 1):
-                print(source, rife_factor, "", sep="\t", file=rife.stdin, flush=True)
-                theirs = float(rife.stdout.readline()) / (short[1:].size * (rife_factor - 1))
-                served = (
-                    seconds(partial(serve, frames=window, t=tf.fill([batch], 0.5))) / window[:, 0].shape.num_elements()
-                )
-                timings.append((theirs, seconds(ours) / (movie[1:].size * (factor - 1)), served))
-            theirs, api, served = np.min(timings[1:], 0) * 1e3 * planes[0, 0].size
-            share = f"{FLOPS_A_PIXEL * planes[0, 0].size / (api / 1e3) / peak:.0%}" if quality == "fast" else ""
-            saved = f"{served:.1f} | {theirs / served:.1f}x" if quality == "fast" else "|"
-            name = "x".join(map(str, shape[1:])) + ", best" * (quality == "best")
-            print(
-                f"| {name} | {factor} | {theirs:.1f} | {api:.1f} | {theirs / api:.1f}x | {share} | {saved} |",
-                flush=True,
+                print(source, 2, "", sep="\t", file=rife.stdin, flush=True)
+                theirs = float(rife.stdout.readline()) / (len(short) - 1)
+                api = seconds(ours) / (movie[1:].size // pixels * (factor - 1))
+                timings.append([theirs, api, *(seconds(partial(serve, **request)) / batch for serve in signatures)])
+            theirs, *others = np.min(timings[1:], 0)
+            cells = [f"{each * 1e3:.1f} ({theirs / each:.1f}x)" for each in others]
+            cells = (
+                [*cells, f"{FLOPS_A_PIXEL * pixels / others[0] / peak:.0%}"]
+                if quality == "fast"
+                else [cells[0], "", "", ""]
             )
+            name = "x".join(map(str, shape[1:])) + ", best" * (quality == "best")
+            print(f"| {name} | {factor} | {theirs * 1e3:.1f} | {' | '.join(cells)} |", flush=True)
         rife.stdin.close()
 
 
@@ -122,10 +123,8 @@ def commands(rife_line: list, folder: Path, factors: list[int]) -> None:
             ours, blend = (
                 run(*command, source, output, f"--factor={factor}", f"--model={m}") for m in ("default", "blend")
             )
-            print(
-                f"| {'x'.join(map(str, shape))} | {factor} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}x | {blend:.1f} |",
-                flush=True,
-            )
+            figures = f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}x | {blend:.1f}"
+            print(f"| {'x'.join(map(str, shape))} | {factor} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

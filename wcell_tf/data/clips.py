@@ -33,8 +33,10 @@ def movie_clips(
     length = max(9, min(MAX_BYTES // area, READ_BYTES // (sizes.y * sizes.x)) // movie.dtype.itemsize)
     channels = [slice(0, 3)] if rgb else [slice(c, c + 1) for c in range(min(sizes.c, 3) if movie.rgb else sizes.c)]
     for z, channel in itertools.product(depths or range(sizes.z), channels):
-        measured = movie.measured[:, z, channel].all(1)
-        indices = np.array([t for t in (range(sizes.t) if frames is None else frames) if measured[t]], int)
+        measured = np.all(movie.measured[:, z, channel], axis=1)
+        indices = np.intersect1d(
+            np.flatnonzero(measured), np.arange(sizes.t) if frames is None else np.array(frames, "int64")
+        )
         for run in _even_runs(indices, movie.times):
             for stretch in np.array_split(run, -(-len(run) // length)):
                 pixels = np.stack([np.moveaxis(movie.read(t, z)[channel], 0, -1) for t in stretch])

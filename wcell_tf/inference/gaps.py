@@ -1,7 +1,7 @@
 """The unit of work that passes between the stages of inference."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,8 +19,8 @@ class Gaps:
     rgb: bool = False  # whether each three consecutive planes are one colour image
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: value[rows] for name, value in arrays.items() if isinstance(value, np.ndarray)})
+        guide = None if self.guide is None else self.guide[rows]
+        return type(self)(self.frames[rows], self.t[rows], self.low[rows], self.span[rows], guide, self.rgb)
 
     def view(self, index: tuple) -> Self:
         """With `index` applied to the frames and the guide: a tile, or a mirror image."""

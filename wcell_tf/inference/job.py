@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -97,8 +98,8 @@ def _timeline(movie: Movie, factor: int | None, interval: float | None, filling:
 
 def _to_replace(movie: Movie, fill: Fill) -> np.ndarray:
     replace = np.zeros(movie.sizes[:3], bool)
-    named = [frame for frame in fill if not isinstance(frame, str)]
-    if any(not 0 <= frame < movie.sizes.t for frame in named):
+    named = [frame for frame in fill if frame != "blank"]
+    if not all(isinstance(frame, Integral) and 0 <= frame < movie.sizes.t for frame in named):
         raise UserError(f"a frame to fill lies outside the movie's {movie.sizes.t} frames")
     if len(set(named)) == movie.sizes.t:
         raise UserError("filling every frame leaves none to compute from")

@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Model:
         texture: bool = False,
         quality: Quality = "fast",
         interval: float | None = None,
-        fill: Fill = (),
+        fill: Fill | Literal["blank"] = (),
     ) -> Any:
         """The movie with `factor - 1` new frames in each gap, in its own dtype and order of axes.
 
@@ -47,7 +48,7 @@ class Model:
         estimator, along = Estimator(self.runner, texture, quality), along.upper()
         if along not in ("T", "Z"):
             raise UserError(f"along is 'T' or 'Z', not {along!r}")
-        fill = [fill] if isinstance(fill, str) else list(fill)
+        fill = ["blank"] if isinstance(fill, str) and fill == "blank" else list(fill)
         if isinstance(movie, Movie):
             if axes and axes.upper() != movie.axes:
                 raise UserError(f"this Movie's axes are {movie.axes}; give other axes to open_movie")
@@ -81,4 +82,9 @@ def load_model(source: str | os.PathLike[str] = "default") -> Model:
 
 def find_model(source: str | os.PathLike[str]) -> Model:
     """At once and without TensorFlow, but its runner has yet to be started."""
-    return Model(os.fspath(source), BlendRunner() if source == "blend" else SavedRunner(find_savedmodel(source)))
+    return Model(
+        os.fspath(source),
+        BlendRunner()
+        if source == "blend"
+        else SavedRunner(find_savedmodel(source if isinstance(source, str) else Path(source))),
+    )

@@ -106,7 +106,9 @@ class SavedRunner:
         import tensorflow as tf
 
         # TensorFlow's other builds may lack XLA for the CPU.
-        fused = job_pixels >= FUSE_FROM_PIXELS and sys.platform == "linux" and "restore_fused" in self.loaded.signatures
+        fused = (
+            job_pixels >= FUSE_FROM_PIXELS and sys.platform == "linux" and "restore_compiled" in self.loaded.signatures
+        )
         while True:
             try:
                 return self._tiled(gaps, fused)
@@ -153,7 +155,7 @@ class SavedRunner:
             gaps = gaps[np.arange(1 << count.bit_length()) % count]
         frames = self._coloured(gaps.frames[:, self.inputs])
         guide = {"guide": frames if gaps.guide is None else self._coloured(gaps.guide)} if self.traits.guided else {}
-        name = "restore_fused" if fused else "restore"
+        name = "restore_compiled" if fused else "restore_default"
         outputs = self._call(name, frames=frames, low=gaps.low, span=gaps.span, t=gaps.t, **guide)
         grey = outputs["frames"][..., 0] if self.traits.channels == 1 else outputs["frames"].mean(-1)
         return Restored(grey[:count], outputs["displacements"][:count] if self.traits.displacements else None)
@@ -162,7 +164,7 @@ class SavedRunner:
         low = gaps.low.reshape(-1, 3).min(1)
         span = (gaps.low + gaps.span).reshape(-1, 3).max(1) - low
         frames = np.moveaxis(gaps.frames.reshape(-1, 3, *gaps.frames.shape[1:])[:, :, self.inputs], 1, -1)
-        outputs = self._call("restore", frames=frames, low=low, span=span, t=gaps.t[::3])
+        outputs = self._call("restore_default", frames=frames, low=low, span=span, t=gaps.t[::3])
         planes = np.concatenate(np.moveaxis(outputs["frames"], -1, 1))
         return Restored(planes, outputs["displacements"].repeat(3, 0) if self.traits.displacements else None)
 

@@ -28,8 +28,8 @@ def tiles(height: int, width: int, margin: int, most_pixels: int) -> list[tuple[
         lengths = [[span.read.stop - span.read.start for span in spans] for spans in cuts]
         return max(most_pixels, math.prod(map(max, lengths))), math.prod(map(sum, lengths))
 
-    choices = ([_spans(size, count, margin) for count in range(1, size // margin + 2)] for size in (height, width))
-    return list(itertools.product(*min(itertools.product(*choices), key=cost)))
+    down, across = ([_spans(size, count, margin) for count in range(1, size // margin + 2)] for size in (height, width))
+    return list(itertools.product(*min(itertools.product(down, across), key=cost)))
 
 
 def _spans(size: int, count: int, margin: int) -> list[Span]:

@@ -81,5 +81,5 @@ class Objective:
 
 
 def _floored_mse(predicted: Tensor, batch: dict[str, Tensor]) -> Tensor:
-    """The MSE, plus the noise that a clean target lacks. Its logarithm is the score in dB, so all movies count alike."""
+    """With the noise that a clean target lacks. Its logarithm is the score in dB, so all movies count alike."""
     return mean_per_window(ops.square(predicted - batch["target"])) + batch["variance"] + 1e-5

@@ -12,7 +12,7 @@ from wcell_tf.ops.tensor import Tensor
 
 REPOSITORY = "timm/vgg16.tv_in1k"
 BLOCKS = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))  # width, convolutions
-MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # torchvision's
+MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # torchvision's
 
 
 def vgg16(endpoint: str, weights_file: str | None = None) -> keras.Model:

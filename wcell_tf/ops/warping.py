@@ -25,8 +25,7 @@ def sample(image: Tensor, y: Tensor, x: Tensor) -> Tensor:
     index = ((owner * height)[:, None, None] + row) * width + column
     next_row, next_column = width * ops.minimum(height - 1, 1), ops.minimum(width - 1, 1)
     pixels = ops.reshape(image, (-1, channels))
-    # Shifting the table, not the index, lets all four share the index checks that `take` adds.
-    nw, ne, sw, se = (ops.take(pixels[step:], index, 0) for step in (0, next_column, next_row, next_row + next_column))
+    nw, ne, sw, se = (ops.take(pixels, index + step, 0) for step in (0, next_column, next_row, next_row + next_column))
     top, bottom = nw + right * (ne - nw), sw + right * (se - sw)
     return top + down * (bottom - top)
 

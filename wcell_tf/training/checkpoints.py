@@ -78,4 +78,4 @@ def load(source: str | Path) -> Checkpoint:
         raise UserError(f"{path} is not a whole wcell_tf checkpoint") from error
     if header["format_version"] > FORMAT_VERSION:
         raise UserError(f"{path} was saved by a newer wcell_tf")
-    return Checkpoint(**{key: header[key] for key in _HEADER}, **parts)
+    return Checkpoint(**({key: header[key] for key in _HEADER} | parts))

@@ -10,60 +10,57 @@ from wcell_tf import models
 from wcell_tf.ops.fusion import fusable, fusing
 from wcell_tf.ops.intensity import frame_ranges, normalise, window_range
 from wcell_tf.ops.screening import trusted_sources
+from wcell_tf.traits import Traits
 
 
 def signatures(network: keras.Model) -> dict[str, Callable]:
-    """The signatures that docs/serving.md describes."""
+    """The signatures that docs/serving.md describes. They call each other, so that the graph is stored once."""
     traits = network.traits
-    window = tf.TensorSpec((None, traits.inputs, None, None, traits.channels), name="frames")
-    per_window = {name: tf.TensorSpec((None,), name=name) for name in ("low", "span", "t")}
-    inputs = {
-        "frames": window,
-        "low": per_window["low"],
-        "span": per_window["span"],
-        "t": tf.TensorSpec((None, None), name="t"),
-    }
+    window = (None, traits.inputs, None, None, traits.channels)
+    shapes = {"frames": window, "low": (None,), "span": (None,), "t": (None, None)} | (
+        {"guide": window} if traits.guided else {}
+    )
+    served = window[:-1] if traits.channels == 1 else window
+    found = {"inspect": _traced(partial(_inspect, traits), frames=window)}
+    variants: dict[str, Callable | None] = {"default": None}
     if traits.guided:
-        inputs["guide"] = tf.TensorSpec(window.shape, name="guide")
-    served = tf.TensorSpec(window.shape[:-1], name="frames") if traits.channels == 1 else window
+        variants["compiled"] = partial(tf.function, jit_compile=True, autograph=False)
+    for name, compiler in variants.items():
+        with fusing(compiler):
+            restore = found[f"restore_{name}"] = _traced(partial(_restore, network), **shapes)
+        found[f"serving_{name}"] = _traced(partial(_serve, traits, found["inspect"], restore), frames=served, t=(None,))
+    return found
 
-    def inspect(frames: tf.Tensor) -> dict[str, tf.Tensor]:
-        count, _, height, width = tf.unstack(tf.shape(frames)[:4])
-        images = tf.reshape(frames, (-1, height, width, traits.channels))
-        sources = trusted_sources(images) if traits.inputs == 4 else tf.tile([[0, 1]], (count, 1))
 
-        def of_sources(figures: tf.Tensor) -> tf.Tensor:
-            return tf.gather(tf.reshape(figures, (count, traits.inputs, 2)), sources, batch_dims=1)
+def _traced(function: Callable, **shapes: tuple) -> Callable:
+    specs = {name: tf.TensorSpec(shape, name=name) for name, shape in shapes.items()}
+    return tf.function(lambda **tensors: function(**tensors), autograph=False).get_concrete_function(**specs)
 
-        low, span = window_range(of_sources(frame_ranges(images)))
-        extremes = of_sources(tf.stack([tf.reduce_min(images, (1, 2, 3)), tf.reduce_max(images, (1, 2, 3))], -1))
-        least, most = tf.reduce_min(extremes, (1, 2)), tf.reduce_max(extremes, (1, 2))
-        return {"sources": sources, "low": low, "span": span, "least": least, "most": most}
 
-    def serving_default(frames: tf.Tensor, t: tf.Tensor) -> dict[str, tf.Tensor]:
-        frames = tf.expand_dims(frames, -1) if traits.channels == 1 else frames
-        found = inspect(frames)
-        frames = tf.gather(frames, found["sources"], batch_dims=1)
-        frame = _restore(network, frames, found["low"], found["span"], t[:, None])["frames"][:, 0]
-        frame = tf.clip_by_value(frame, *(found[key][:, None, None, None] for key in ("least", "most")))
-        return {"frame": tf.squeeze(frame, -1) if traits.channels == 1 else frame}
+def _serve(
+    traits: Traits, inspect: Callable, restore: Callable, frames: tf.Tensor, t: tf.Tensor
+) -> dict[str, tf.Tensor]:
+    frames = tf.expand_dims(frames, -1) if traits.channels == 1 else frames
+    found = inspect(frames=frames)
+    frames = tf.gather(frames, found["sources"], batch_dims=1)
+    guide = {"guide": frames} if traits.guided else {}
+    frame = tf.squeeze(restore(frames=frames, low=found["low"], span=found["span"], t=t[:, None], **guide)["frames"], 1)
+    frame = tf.clip_by_value(frame, *(found[key][:, None, None, None] for key in ("least", "most")))
+    return {"frame": tf.squeeze(frame, -1) if traits.channels == 1 else frame}
 
-    def restore(**tensors: tf.Tensor) -> dict[str, tf.Tensor]:
-        return _restore(network, **tensors)
 
-    def restore_fused(**tensors: tf.Tensor) -> dict[str, tf.Tensor]:
-        with fusing(partial(tf.function, jit_compile=True, autograph=False)):
-            return _restore(network, **tensors)
+def _inspect(traits: Traits, frames: tf.Tensor) -> dict[str, tf.Tensor]:
+    count, _, height, width = tf.unstack(tf.shape(frames)[:4])
+    images = tf.reshape(frames, (-1, height, width, traits.channels))
+    sources = trusted_sources(images) if traits.inputs == 4 else tf.tile([[0, 1]], (count, 1))
 
-    def traced(function: Callable, **specs: tf.TensorSpec) -> Callable:
-        return tf.function(function, autograph=False).get_concrete_function(**specs)
+    def of_sources(figures: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.reshape(figures, (count, traits.inputs, 2)), sources, batch_dims=1)
 
-    return {
-        "serving_default": traced(serving_default, frames=served, t=per_window["t"]),
-        "inspect": traced(inspect, frames=window),
-        "restore": traced(restore, **inputs),
-        **({"restore_fused": traced(restore_fused, **inputs)} if traits.guided else {}),
-    }
+    low, span = window_range(of_sources(frame_ranges(images)))
+    extremes = of_sources(tf.stack([tf.reduce_min(images, (1, 2, 3)), tf.reduce_max(images, (1, 2, 3))], -1))
+    least, most = tf.reduce_min(extremes, (1, 2)), tf.reduce_max(extremes, (1, 2))
+    return {"sources": sources, "low": low, "span": span, "least": least, "most": most}
 
 
 def _restore(
@@ -74,7 +71,7 @@ def _restore(
     seen = _within_limits(frames, low, span, traits.limits)
     outputs = models.run(network, seen, t, None if guide is None else _within_limits(guide, low, span, traits.limits))
     first, last = traits.ends
-    results = {key: outputs[key] for key in ("frames", "displacements") if key in outputs}
+    results: dict[str, tf.Tensor] = {key: outputs[key] for key in ("frames", "displacements") if key in outputs}
     if traits.n_IF:
         results["frames"] = _at_times(tf.concat([seen[:, first, None], results["frames"], seen[:, last, None]], 1), t)
         if traits.displacements:

@@ -152,7 +152,8 @@ def _judge(savedmodel: Path, clips: list[np.ndarray]) -> Callable[[dict[str, np.
         for clip, factor, phase in ((c[..., 0], f, p) for c in clips for f in (2, 4) for p in (0, 1) if len(c) > f + p):
             true = clip[phase:][: (len(clip) - phase - 1) // factor * factor + 1]
             new = np.arange(len(true)) % factor > 0
-            rows.append(score(*(each.interpolate(true[::factor], factor)[new] for each in (model, blend)), true[new]))
+            restored, blended = (each.interpolate(true[::factor], factor)[new] for each in (model, blend))
+            rows.append(score(restored, blended, true[new]))
         return Scores(*np.mean(rows, 0).tolist())
 
     return judge

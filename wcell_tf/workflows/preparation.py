@@ -50,8 +50,8 @@ def prepare(inputs: Sequence[Path], folder: Path, options: PrepareOptions) -> di
         if "train" in splits and "val" not in splits:
             held = max(1, len(splits["train"]) // VIMEO_HELD_OUT)
             splits |= {"train": splits["train"][:-held], "val": splits["train"][-held:]}
-        for split, triplets in splits.items():
-            parts[split].append((path.name, functools.partial(triplet_clips, triplets)))
+        for split, listed in splits.items():
+            parts[split].append((path.name, functools.partial(triplet_clips, listed)))
     start_tensorflow()
     rng = np.random.default_rng(options.seed)
     with atomic_output(folder) as temporary, tqdm(total=sum(map(len, parts.values())), unit="movie") as bar:

@@ -84,7 +84,7 @@ def yeast(dice: Dice, times: Tensor, size: int) -> Layer:
         return ops.exp(-0.5 * ((u - du) ** 2 + (v - dv) ** 2) / width**2)
 
     start, end = ops.min(times) - 2, ops.max(times)
-    calcium = localised = 0.0
+    calcium = localised = ops.zeros((), "float32")
     for _ in range(3):
         onsets = dice.uniform(start, end, count)
         strength = dice.uniform(0.5, 2, count) * ops.cast(dice.uniform(0, 16, count) < end - start, "float32")

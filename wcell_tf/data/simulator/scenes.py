@@ -1,5 +1,6 @@
 """Layers become scenes: mixed, seen through a microscope, and given a camera's noise."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -54,11 +55,11 @@ def simulate_movie(kind: SceneKind, number: int, frames: int, size: int, seed: i
 
 def _mixture(dice: Dice, times: Tensor, size: int, photo: Tensor | None) -> Layer:
     """One main layer, with each of the others faintly over it now and then. Only what shows is drawn."""
-    main = ops.argmax(dice.uniform(0, 1, 3) * np.float32([0.8, 1.0, 1.15]))
+    main = ops.argmax(dice.uniform(0, 1, 3) * ops.convert_to_tensor([0.8, 1.0, 1.15]))
     side = (size + 1) // 4
     shapes = (times.shape[0], size, size), (times.shape[0] - 1, side, side, 2), (side, side)
     total = nothing = Layer(*(ops.zeros(shape, "float32") for shape in shapes))
-    for index, draw in enumerate((spots, cells, lambda *arguments: tissue(*arguments, photo))):
+    for index, draw in enumerate((spots, cells, partial(tissue, photo=photo))):
         leads = ops.cast(ops.equal(main, index), "float32")
         strength = ops.maximum(leads, dice.coin(0.25) * dice.log_uniform(0.05, 0.7))
         own = dice.fork()

@@ -20,7 +20,7 @@ def flows_and_sigmas(images: Tensor) -> tuple[Tensor, Tensor]:
     for stride, features in reversed(_pyramid(images).items()):
         name = f"flow{stride}"
         partner = apply(_partners, features)
-        known = [] if estimate is None else [_enlarge(estimate, f"{name}_up")]
+        known: list[Tensor] = [] if estimate is None else [_enlarge(estimate, f"{name}_up")]
         if known:
             partner = apply(_warp_by_estimate, partner, known[0], stride=stride)
         costs = apply(correlate, features, partner, channels=len(OFFSETS))
