@@ -223,3 +223,18 @@ def test_a_dask_cluster_gives_the_same_frames(default):
 def test_bad_arguments_name_their_cause(blend, shape, options, words):
     with pytest.raises(UserError, match=words):
         blend.interpolate(np.zeros(shape), **options)
+
+
+def test_tiles_shrink_until_they_fit_in_memory(default):
+    import tensorflow as tf
+
+    movie, cramped = spots(range(2), (700, 700), count=40), wcell_tf.load_model()
+    call = cramped.runner._call
+
+    def limited(signature, **arrays):
+        if signature != "inspect" and arrays["frames"][0, 0].size > 400_000:
+            raise tf.errors.ResourceExhaustedError(None, None, "out of memory")
+        return call(signature, **arrays)
+
+    cramped.runner._call = limited
+    np.testing.assert_allclose(cramped.interpolate(movie, 2), default.interpolate(movie, 2), atol=0.01)

@@ -73,7 +73,9 @@ def load(source: str | Path) -> Checkpoint:
     try:
         with np.load(path) as file:
             header = json.loads(str(file["header"]))
-            parts = {part: {k.partition("/")[2]: file[k] for k in file if k.startswith(part)} for part in _PARTS}
+            parts: dict[str, Any] = {
+                part: {k.partition("/")[2]: file[k] for k in file if k.startswith(part)} for part in _PARTS
+            }
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is not a whole wcell_tf checkpoint") from error
     if header["format_version"] > FORMAT_VERSION:

@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from scenes import assert_refused, camera, command, spots
+
+import wcell_tf
+from wcell_tf.inference.calibration import BAND, calibrate
+from wcell_tf.inference.estimator import Estimator
+from wcell_tf.inference.job import plan
+from wcell_tf.movies import from_array
+from wcell_tf.training import checkpoints
+from wcell_tf.workflows import finetuning
+
+TIMES = np.arange(17) / 2
+
+
+def test_a_dim_channel_keeps_its_ratio_and_its_place(default):
+    clean = spots(TIMES, (128, 128), (2, 5), 12, 4)
+    movie = np.stack([camera(clean, 2000), camera(clean, 60, seed=1)], 1)
+    bright, dim = (default.interpolate(movie[::2], 2, "TCYX")[1::2] - 100.0).swapaxes(0, 1)
+    inside = clean[1::2] > 0.3
+    assert dim[inside].sum() / bright[inside].sum() == pytest.approx(60 / 2000, rel=0.01)
+    # To first order, a shift adds a multiple of the gradient.
+    basis = np.stack([bright[inside], *(gradient[inside] for gradient in np.gradient(bright, axis=(1, 2)))], 1)
+    scale, *shift = np.linalg.lstsq(basis, dim[inside])[0]
+    assert np.hypot(*shift) / scale < 0.2
+
+
+def test_channels_that_move_differently_keep_their_own_motion(default):
+    movie = np.stack([camera(spots(range(4), velocity=velocity)) for velocity in ((3, 5), (-4, 1))], 1)
+    np.testing.assert_allclose(default.interpolate(movie, 2, "TCYX")[:, 1], default.interpolate(movie[:, 1], 2), atol=1)
+
+
+def test_expected_errors_cover_hidden_frames_and_mark_a_lost_object(default):
+    clean = spots(TIMES, (96, 96), (0.5, 1), 8)
+    clean[:9, 40:48, 40:48] += 1
+    true = camera(clean, 300)
+    job, estimator = plan(from_array(true[::2], "TYX"), 2), Estimator(default.runner)
+    frames = list(job.frames(estimator, calibrate(job, estimator)))
+    restored, expected = (np.concatenate([getattr(frame, name) for frame in frames]) for name in ("pixels", "error"))
+    assert 0.85 < np.mean((np.abs(restored - true.astype(float)) <= BAND * expected)[1::2]) < 0.95
+    assert expected[9, 40:48, 40:48].mean() > 2 * expected[3, 40:48, 40:48].mean()
+
+
+def test_finetune_reports_and_writes_a_model(tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", camera(spots(TIMES)), imagej=True, metadata={"axes": "TYX"})
+    result = command("finetune", "in.tif", "--output_dir=tuned", "--minutes=0.02", cwd=tmp_path)
+    assert result.returncode == 0 and "before" in result.stdout and "after" in result.stdout, result.stderr
+    report = json.loads((tmp_path / "tuned/finetune.json").read_text())
+    same = wcell_tf.load_model(tmp_path / "tuned").runner.identity == wcell_tf.load_model().runner.identity
+    assert report["steps"] > 0 and same != report["improved"]
+    assert_refused(command("finetune", "in.tif", "--output_dir=tuned", cwd=tmp_path), "not empty")
+
+
+def test_finetune_keeps_the_original_weights_when_training_harms(default, monkeypatch):
+    def ruin(recipe, clips, progress):
+        original = checkpoints.load("default")
+        return checkpoints.Checkpoint("fourframe", {}, {key: -3 * value for key, value in original.weights.items()})
+
+    monkeypatch.setattr("wcell_tf.training.fit.fit", ruin)
+    movie = camera(spots(TIMES))
+    result = wcell_tf.finetune_model(default, [movie])
+    assert not result.improved and result.after.gain_db < result.before.gain_db
+    np.testing.assert_array_equal(result.interpolate(movie[:4], 2), default.interpolate(movie[:4], 2))
+
+
+def test_finetune_never_trains_on_the_frames_that_judge_it():
+    numbered = np.arange(40)[:, None, None] + np.random.default_rng(0).random((40, 16, 16))
+    training, held_out = finetuning._split([from_array(numbered, "TYX")], np.random.default_rng(0))
+    assert [np.unique(np.concatenate(clips).astype(int)).tolist() for clips in (training, held_out)] == [
+        [*range(30)],
+        [*range(30, 40)],
+    ]
