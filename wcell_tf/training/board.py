@@ -23,7 +23,7 @@ class Board(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         step = self.clock.step
-        for name, value in {**(logs or {}), "learning_rate": self.model.optimizer.learning_rate}.items():
+        for name, value in {**(logs or {}), "learning_rate": self.clock.rate}.items():
             with self.writers["validation" if name.startswith("val_") else "train"].as_default(step):
                 tf.summary.scalar(name.removeprefix("val_"), float(value))
         if self.clock.due(self.clock.run.plot_every):

@@ -28,7 +28,7 @@ class Clock(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         self.model.progress.assign(self.progress)
-        self.model.optimizer.learning_rate = learning_rate(self.run, self.step + self.round, self.progress)
+        self.model.optimizer.learning_rate = self.rate
 
     def on_train_batch_end(self, batch: int, logs: Logs | None = None) -> None:
         # The first step, which builds the graph, is free.
@@ -42,6 +42,11 @@ class Clock(keras.callbacks.Callback):
         if not math.isfinite(float((logs or {})["loss"])):
             raise UserError(f"the loss is not a number by step {self.step}; lower --learning_rate, or set --clip_norm")
         self.model.stop_training = self.progress >= self.until
+
+    @property
+    def rate(self) -> float:
+        """The learning rate of the coming round."""
+        return learning_rate(self.run, self.step + self.round, self.progress)
 
     def due(self, every: int) -> bool:
         return self.step % every == 0 or self.progress >= 1

@@ -29,18 +29,18 @@ from wcell_tf.workflows.inputs import open_inputs
 FEWEST_FRAMES = 8
 HELD_OUT = 0.25  # of each movie, at its end
 MOST_PIXELS, MOST_HELD_OUT_PIXELS = 2**27, 2**22
-SHARES = (0.5, 1.0)  # how far to go from the original weights to the trained ones
+SHARES = (0.25, 0.5, 1.0)  # how far to go from the original weights to the trained ones
 LEAST_GAIN_DB, MOST_CONTRAST_LOST = 0.02, 0.02
 
 DATA = DataOptions(
-    batch_size=6,
-    patch_size=96,
-    gaps=("2", "2", "3", "4"),
-    augment=("flips", "brightness", "contrast"),
-    simulated_share=0.17,
+    batch_size=3,
+    patch_size=128,
+    gaps=("2", "3", "4", "4"),
+    augment=("flips", "turns", "reverse", "brightness", "contrast"),
+    simulated_share=0.1,
 )
-LOSS = LossOptions("log_mse", contrast_loss_weight=2, aligned_loss_weight=0.1, path_loss_weight=0.15)
-RUN = RunOptions(train_iters=10**6, optimizer="adam", learning_rate=2e-4, schedule="trapezoid", clip_norm=1)
+LOSS = LossOptions("log_mse", contrast_loss_weight=1.5, aligned_loss_weight=0.1, path_loss_weight=0.15)
+RUN = RunOptions(train_iters=10**6, optimizer="adam", learning_rate=1.5e-4, schedule="trapezoid", clip_norm=1)
 
 
 @dataclass(frozen=True)
