@@ -12,8 +12,8 @@ from wcell_tf.inference.arrays import Layout, collect, interpolate_lazily
 from wcell_tf.inference.estimator import Estimator, Quality
 from wcell_tf.inference.job import Fill, plan
 from wcell_tf.inference.runners import BlendRunner, Runner, SavedRunner
-from wcell_tf.inference.store import find_savedmodel
 from wcell_tf.movies import Movie
+from wcell_tf.store import find_savedmodel
 from wcell_tf.traits import Traits
 
 

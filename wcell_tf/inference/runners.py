@@ -12,9 +12,9 @@ import numpy as np
 
 from wcell_tf.errors import UserError
 from wcell_tf.inference.gaps import Gaps, Restored
-from wcell_tf.inference.store import SHIPPED, find_savedmodel, read_description
 from wcell_tf.inference.tiling import tiles
 from wcell_tf.startup import start_tensorflow
+from wcell_tf.store import SHIPPED, find_savedmodel, read_description
 from wcell_tf.traits import Traits
 
 TILE_PIXELS = 2_500_000  # the most that one call holds, for the default model

@@ -11,8 +11,8 @@ import numpy as np
 
 from wcell_tf import models
 from wcell_tf.errors import UserError
-from wcell_tf.inference.store import FORMAT_VERSION, find_savedmodel, read_description, read_weights
 from wcell_tf.movies import atomic_output
+from wcell_tf.store import FORMAT_VERSION, find_savedmodel, read_description, read_weights
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from wcell_tf.inference.store import DESCRIPTION, FORMAT_VERSION, versions
 from wcell_tf.movies import atomic_output
+from wcell_tf.store import DESCRIPTION, FORMAT_VERSION, versions
 from wcell_tf.training import checkpoints
 from wcell_tf.training.signatures import signatures
 from wcell_tf.version import VERSION

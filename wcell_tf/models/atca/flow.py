@@ -6,7 +6,7 @@ from keras import layers, ops
 
 from wcell_tf.models.graph import apply
 from wcell_tf.ops import correlate, warp
-from wcell_tf.ops.correlation import OFFSETS
+from wcell_tf.ops.correlation import OFFSETS, RADIUS
 from wcell_tf.ops.resampling import upsample
 from wcell_tf.ops.tensor import Tensor
 
@@ -19,11 +19,12 @@ def flows_and_sigmas(images: Tensor) -> tuple[Tensor, Tensor]:
     estimate = None
     for stride, features in reversed(_pyramid(images).items()):
         name = f"flow{stride}"
-        partner = apply(_partners, features)
+        signature = apply(_standardise, features)
+        partner = apply(_partners, signature)
         known: list[Tensor] = [] if estimate is None else [_enlarge(estimate, f"{name}_up")]
         if known:
             partner = apply(_warp_by_estimate, partner, known[0], stride=stride)
-        costs = apply(correlate, features, partner, channels=len(OFFSETS))
+        costs = apply(correlate, signature, partner, channels=len(OFFSETS))
         residual = _decode(layers.Concatenate()([costs, _conv(features, 32, f"{name}_reduce"), *known]), name)
         estimate = layers.Add(dtype="float32")([residual, *known]) if known else residual
     full = apply(upsample, estimate, factor=4)
@@ -65,6 +66,12 @@ def _decode(x: Tensor, name: str) -> Tensor:
     # Small but not zero: a σ that starts below the arc's threshold would get no gradient from the arc.
     start = keras.initializers.RandomNormal(stddev=0.003)
     return layers.Conv2D(3, 3, padding="same", kernel_initializer=start, dtype="float32", name=f"{name}_out")(x)
+
+
+def _standardise(features: Tensor) -> Tensor:
+    """Raw features correlate by brightness more than by likeness, and a short run then learns no motion at all."""
+    centred = features - ops.average_pool(features, 2 * RADIUS + 1, 1, "same")
+    return centred * ops.rsqrt(ops.mean(ops.square(centred), -1, keepdims=True) + 1e-4)
 
 
 def _partners(features: Tensor) -> Tensor:

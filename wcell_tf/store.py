@@ -11,7 +11,7 @@ from wcell_tf.errors import UserError
 FORMAT_VERSION = 1
 DESCRIPTION = Path("assets.extra/model.json")
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parent
 # Within the package once installed, and beside it in a checkout.
 SHIPPED = _PACKAGE / "savedmodels" if (_PACKAGE / "savedmodels").is_dir() else _PACKAGE.parent / "savedmodels"
 
