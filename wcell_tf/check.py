@@ -5,26 +5,11 @@
 Given neither flag, it writes NAME_check.html and NAME_check.json in the current folder.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from wcell_tf import cli
 from wcell_tf.errors import UserError
-from wcell_tf.options import option
-from wcell_tf.workflows.settings import AXES_HELP, MODEL_HELP
-
-
-@dataclass(frozen=True)
-class CheckOptions:
-    report: str | None = option(None, "The HTML page to write.")
-    json: str | None = option(None, "The JSON file to write.")
-    model: str = option("default", MODEL_HELP)
-    labels: str | None = option(None, "A label image of the objects to trace: one mask, or one for each frame.")
-    axes: str | None = option(None, AXES_HELP)
-    along: Literal["T", "Z"] = option("T", "The axis to check: time or slices.")
-    series: int | None = option(None, "The position or series, counted from 0, of a file that holds several.", 0)
-    overwrite: bool = option(False, "Replace outputs that exist.")
+from wcell_tf.workflows.settings import CheckOptions
 
 
 def main(arguments: list[str], options: CheckOptions) -> None:

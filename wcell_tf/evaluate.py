@@ -19,7 +19,7 @@ def main(arguments: list[str], options: EvaluateOptions) -> None:
 
     numbered = (Path(f"evaluation-{number}.csv") for number in itertools.count(1))
     path = Path(options.csv) if options.csv else next(path for path in numbered if not path.exists())
-    check_file(path, (), options.overwrite)
+    check_file(path, list(Path(options.data_dir).glob("*.tfrecords")), options.overwrite)
     names = list(dict.fromkeys((*options.model, *arguments)))
     table = evaluate(Path(options.data_dir), names, options.split, options.n_IF)
     print(format_table(table))

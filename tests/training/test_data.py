@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import imagecodecs
 import numpy as np
@@ -41,6 +42,9 @@ def test_records_round_trip_through_both_readers(tmp_path, dtype):
     assert plain.dtype == dtype
     np.testing.assert_array_equal(plain, clip)
     np.testing.assert_array_equal(piped, clip)
+    (tmp_path / "train-00000.tfrecords").write_bytes(b"")
+    with pytest.raises(UserError, match="cut short"):
+        records.Records(tmp_path)
 
 
 def test_the_authors_records_are_read(tmp_path):
@@ -84,8 +88,6 @@ def test_prepare_stores_each_frame_once_and_splits_by_movie(tmp_path):
 
 
 def test_clips_leave_out_computed_frames_and_small_cells():
-    from dataclasses import replace
-
     pixels, labels = noise((9, 120, 120)), np.zeros((120, 120), int)
     labels[20:50, 30:60], labels[90:100, 90:100], labels[0, 0] = 1, 2, 3
     movie = replace(from_array(pixels, "TYX"), computed=(np.arange(9) % 2 > 0).reshape(9, 1, 1))

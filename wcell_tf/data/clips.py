@@ -48,10 +48,9 @@ def movie_clips(
 
 def cell_regions(labels: np.ndarray, shape: tuple[int, int]) -> list[Region]:
     """The box, with slack, of each cell that is large enough."""
-    if labels.shape != shape or labels.dtype.kind not in "iub":
+    if labels.shape != shape or not np.all((labels >= 0) & (labels % 1 == 0)):
         raise UserError(f"the label mask must be whole numbers of shape {shape}, not {labels.dtype} {labels.shape}")
-    if len(np.unique(labels)) <= 2:
-        labels = ndimage.label(labels)[0]
+    labels = ndimage.label(labels)[0] if len(np.unique(labels)) <= 2 else labels.astype("int64")
     boxes = enumerate(ndimage.find_objects(labels), 1)
     large = [box for label, box in boxes if box and np.count_nonzero(labels[box] == label) >= CELL_PIXELS]
     return [(_slack(rows), _slack(columns)) for rows, columns in large]

@@ -51,7 +51,10 @@ def write_split(folder: Path, split: str, clips: Iterable[np.ndarray]) -> dict[s
 
 
 def write_description(folder: Path, **description: Any) -> None:
-    (folder / "dataset.json").write_text(json.dumps({"format_version": FORMAT_VERSION, **description}, indent=1))
+    shards = {path.name: path.stat().st_size for path in sorted(folder.glob("*.tfrecords"))}
+    (folder / "dataset.json").write_text(
+        json.dumps({"format_version": FORMAT_VERSION, "shards": shards, **description}, indent=1)
+    )
 
 
 def is_prepared(folder: Path) -> bool:
@@ -64,12 +67,7 @@ class Records:
             raise UserError(f"{folder} holds no TFRecords; make them with python -m wcell_tf.prepare")
         self.folder = folder
         self.original = not (folder / "dataset.json").exists()
-        if self.original:
-            self.description = self._describe_original()
-        else:
-            self.description = json.loads((folder / "dataset.json").read_text())
-            if self.description["format_version"] > FORMAT_VERSION:
-                raise UserError(f"{folder} was prepared by a newer wcell_tf")
+        self.description = self._describe_original() if self.original else self._read_description()
         self.n_IF: int = self.description["n_IF"]
         self.channels: int = self.description["channels"]
 
@@ -94,6 +92,18 @@ class Records:
             return np.frombuffer(pixels, "uint8").reshape(-1, ORIGINAL_SIDE, ORIGINAL_SIDE, 1)
         dtype = np.dtype(bytes(features["dtype"]).decode()).newbyteorder("<")
         return np.frombuffer(features["pixels"], dtype).reshape(packed_integers(features["shape"]))
+
+    def _read_description(self) -> dict[str, Any]:
+        try:
+            description = json.loads((self.folder / "dataset.json").read_text())
+        except ValueError as error:
+            raise UserError(f"{self.folder / 'dataset.json'} is damaged: {error}") from error
+        if description["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{self.folder} was prepared by a newer wcell_tf")
+        for name, size in description["shards"].items():
+            if not (self.folder / name).exists() or (self.folder / name).stat().st_size != size:
+                raise UserError(f"{self.folder / name} is missing or cut short")
+        return description
 
     def _describe_original(self) -> dict[str, Any]:
         clips = {split: Counter(len(clip) for clip in self.clips(split)) for split in SPLITS}

@@ -39,14 +39,19 @@ class Clock(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         self.step += self.round
         self.progress = min(1.0, max(self.step / self.total, self.spent / self.seconds))
-        if not math.isfinite(float((logs or {})["loss"])):
-            raise UserError(f"the loss is not a number by step {self.step}; lower --learning_rate, or set --clip_norm")
+        self.require_finite(float((logs or {})["loss"]))
         self.model.stop_training = self.progress >= self.until
 
     @property
     def rate(self) -> float:
         """The learning rate of the coming round."""
         return learning_rate(self.run, self.step + self.round, self.progress)
+
+    def require_finite(self, value: float) -> None:
+        if not math.isfinite(value):
+            raise UserError(
+                f"the loss is NaN (not a number) by step {self.step}; lower --learning_rate, or set --clip_norm"
+            )
 
     def due(self, every: int) -> bool:
         return self.step % every == 0 or self.progress >= 1

@@ -52,6 +52,8 @@ def fit(
         if keras.backend.backend() == "jax":
             trainer.jax_state_sync()
         weights, slots = (checkpoints.values(v) for v in (trainer.network.weights, trainer.optimizer.variables))
+        # A round's last update can spoil the weights before any loss shows it.
+        clock.require_finite(sum(float(weight.sum()) for weight in weights.values()))
         return Checkpoint(name, options, weights, clock.step, clock.progress, slots)
 
     with tqdm(total=1.0, initial=clock.progress, bar_format=BAR, disable=not (progress and placement.is_chief)) as bar:

@@ -1,6 +1,6 @@
-"""Names and guards for the small files that go beside a movie: previews and tables."""
+"""Names and guards for the small files that go beside a movie: previews, reports and tables."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from wcell_tf.errors import UserError
@@ -14,10 +14,12 @@ def tagged(path: Path, tag: str) -> Path:
     return path.with_name(f"{stem}_{tag}{path.name[len(stem) :]}") if tag else path
 
 
-def check_file(path: Path, inputs: Iterable[Path], overwrite: bool) -> None:
+def check_file(path: Path, inputs: Sequence[Path], overwrite: bool) -> None:
     """Refuse, before the long work, a file that cannot or must not be written."""
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise UserError(f"the output {path} is an input; choose another name")
+    if path.exists() and any(source.resolve() in path.resolve().parents for source in inputs):
+        raise UserError(f"the output {path} would replace a file inside the input; choose another place")
     if path.exists() and not path.is_file():
         raise UserError(f"the output {path} is not an ordinary file; choose another name")
     if path.exists() and not overwrite:

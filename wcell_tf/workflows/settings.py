@@ -62,3 +62,15 @@ class EvaluateOptions:
     split: Literal["train", "val", "test"] = option("test", "The part of the data to score.")
     csv: str | None = option(None, "The CSV file to write. Default: the first free evaluation-N.csv.")
     overwrite: bool = option(False, "Replace that file if it exists.")
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    report: str | None = option(None, "The HTML page to write.")
+    json: str | None = option(None, "The JSON file to write.")
+    model: str = option("default", MODEL_HELP)
+    labels: str | None = option(None, "A label image of the objects to trace: one mask, or one for each frame.")
+    axes: str | None = option(None, AXES_HELP)
+    along: Literal["T", "Z"] = option("T", "The axis to check: time or slices.")
+    series: int | None = option(None, "The position or series, counted from 0, of a file that holds several.", 0)
+    overwrite: bool = option(False, "Replace outputs that exist.")

@@ -14,9 +14,6 @@ def check_reports(page: Path | None, figures: Path | None, inputs: Sequence[Path
     if page and figures and page.resolve() == figures.resolve():
         raise UserError("--report and --json need different names")
     for path in filter(None, (page, figures)):
-        # The metadata of a Zarr store is JSON too.
-        if path.exists() and any(source.resolve() in path.resolve().parents for source in inputs):
-            raise UserError(f"the output {path} would replace a file inside the input; choose another place")
         check_file(path, inputs, overwrite)
 
 
