@@ -20,7 +20,7 @@ from scenes import drifting_movie
 
 import wcell_tf
 
-FLOPS_A_PIXEL = 2 * 14_960  # the default model's convolutions, without its encoder
+FLOPS_A_PIXEL = 2 * 15_007  # the default model's convolutions, without its encoder
 SAMPLE = Path(wcell_tf.__file__).parent / "sample/yeast_mitochondria.tif"
 CASES = [
     *(
