@@ -1,4 +1,4 @@
-"""The best quality: the mean of eight views of a gap, which falls back on stillness where the views disagree."""
+"""The best quality: the mean of six views of a gap, which falls back on stillness where the views disagree."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,16 +9,8 @@ from scipy import ndimage
 from wcell_tf.inference.gaps import Gaps, Restored
 from wcell_tf.traits import Traits
 
-# Quarter turns, mirror, time reversal. With the plain view: all eight orientations, half of them backwards.
-VIEWS = (
-    (2, False, True),
-    (1, True, False),
-    (3, True, True),
-    (1, False, True),
-    (3, False, False),
-    (0, True, True),
-    (2, True, False),
-)
+# Quarter turns, mirror, time reversal. With the plain view, half run backwards. More would take over twice RIFE's time.
+VIEWS = ((2, False, True), (1, True, False), (3, True, True), (1, False, True), (3, False, False))
 CONTRAST_RETURNED = 0.25  # of what the estimate lacks beside the measured frames; about what averaging takes
 
 

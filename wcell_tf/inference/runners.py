@@ -17,7 +17,7 @@ from wcell_tf.startup import start_tensorflow
 from wcell_tf.store import SHIPPED, find_savedmodel, read_description
 from wcell_tf.traits import Traits
 
-TILE_PIXELS = 2_500_000  # the most that one call holds, for the default model
+TILE_PIXELS = 1_500_000  # the most that one call holds, for the default model
 BATCH_PIXELS = 2**20  # small planes are batched up to this many new pixels, past which a call gains nothing
 FUSE_FROM_PIXELS = 4_000_000  # new pixels in a job from which compiling the warps pays
 
