@@ -9,6 +9,7 @@ from tensorflow.python.framework import op_def_registry
 
 import wcell_tf
 from wcell_tf.training import checkpoints
+from wcell_tf.training.export import export
 
 SHIPPED = ("default", "wcell16", "atca")
 ALONE = """
@@ -71,3 +72,15 @@ def test_the_default_model_meets_its_scores(default, shared):
         1
     )
     assert (scores.mean(0) >= [1.10, 0.30, 0.90]).all() and scores[:, 0].min() > 0
+
+
+def test_an_rgb_model_serves_colour_and_grey_movies(tmp_path):
+    options = {"channels": 3, "starting_out_channels": 4}
+    weights = checkpoints.values(wcell_tf.models.build("atca", **options).weights)
+    for name in weights:
+        if name.startswith("flow") and "_out/" in name:
+            weights[name] *= 0  # without motion the untrained network is a linear blend
+    model = wcell_tf.load_model(export(checkpoints.Checkpoint("atca", options, weights), tmp_path))
+    movie = np.stack([gain * spots(range(3), (20, 24), seed=gain) for gain in (1, 2, 3)], -1)
+    for pixels, axes in ((movie, "TYXS"), (movie[..., 0], "TYX")):
+        np.testing.assert_allclose(model.interpolate(pixels, 2, axes)[1::2], (pixels[1:] + pixels[:-1]) / 2, atol=1e-4)
