@@ -58,7 +58,7 @@ def cut_window(
 
 def halved(xp: ModuleType, clip: Tensor) -> Tensor:
     """The float clip, binned 2 x 2."""
-    length, height, width, channels = xp.shape(clip)
+    _, height, width, _ = xp.shape(clip)
     even = clip[:, : height // 2 * 2, : width // 2 * 2]
     rows = even[:, 0::2] + even[:, 1::2]
     return (rows[:, :, 0::2] + rows[:, :, 1::2]) / 4

@@ -23,7 +23,7 @@ class Gaps:
         return type(self)(self.frames[rows], self.t[rows], self.low[rows], self.span[rows], guide, self.rgb)
 
     def view(self, index: tuple) -> Self:
-        """With `index` applied to the frames and the guide: a tile, or a mirror image."""
+        """With `index` applied to the frames and the guide, to cut a tile."""
         return replace(self, frames=self.frames[index], guide=None if self.guide is None else self.guide[index])
 
     def transformed(self, restore: Callable[["Gaps"], "Restored"], turns: int, flip: bool, reverse: bool) -> np.ndarray:

@@ -53,6 +53,14 @@ class Job:
             yield frame._replace(t=frame.z, z=frame.t) if self.along == "Z" else frame
 
 
+def check_axes(movie: object, axes: str | None, along: str) -> None:
+    """For the API's calls, which take `axes` for the sake of arrays: a Movie has its own."""
+    if along not in ("T", "Z"):
+        raise UserError(f"along is 'T' or 'Z', not {along!r}")
+    if isinstance(movie, Movie) and axes and axes.upper() != movie.axes:
+        raise UserError(f"this Movie's axes are {movie.axes}; give other axes to open_movie")
+
+
 def plan(
     movie: Movie, factor: int | None = None, interval: float | None = None, fill: Fill = (), along: str = "T"
 ) -> Job:

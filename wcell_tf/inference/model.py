@@ -10,7 +10,7 @@ import numpy as np
 from wcell_tf.errors import UserError
 from wcell_tf.inference.arrays import Layout, collect, interpolate_lazily
 from wcell_tf.inference.estimator import Estimator, Quality
-from wcell_tf.inference.job import Fill, plan
+from wcell_tf.inference.job import Fill, check_axes, plan
 from wcell_tf.inference.runners import BlendRunner, Runner, SavedRunner
 from wcell_tf.movies import Movie
 from wcell_tf.store import find_savedmodel
@@ -46,12 +46,9 @@ class Model:
         lists frames to replace, counted from 0, and may hold "blank".
         """
         estimator, along = Estimator(self.runner, texture, quality), along.upper()
-        if along not in ("T", "Z"):
-            raise UserError(f"along is 'T' or 'Z', not {along!r}")
+        check_axes(movie, axes, along)
         fill = ["blank"] if isinstance(fill, str) and fill == "blank" else list(fill)
         if isinstance(movie, Movie):
-            if axes and axes.upper() != movie.axes:
-                raise UserError(f"this Movie's axes are {movie.axes}; give other axes to open_movie")
             job = plan(movie, factor, interval, fill, along)
             return collect(job, estimator).reshape(job.result.shape)
         lazy = hasattr(movie, "__dask_graph__")

@@ -25,6 +25,7 @@ from wcell_tf.movies import Movie, atomic_output, from_array
 from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe, RunOptions
 from wcell_tf.startup import start_tensorflow
 from wcell_tf.workflows.inputs import open_inputs
+from wcell_tf.workflows.outputs import check_new_folder
 
 FEWEST_FRAMES = 8
 HELD_OUT = 0.25  # of each movie, at its end
@@ -70,8 +71,7 @@ def finetune_model(
         raise UserError("fine-tuning starts from the default model or one like it; train others with --init_from")
     temporary = None if output_dir else tempfile.TemporaryDirectory()
     folder = Path(output_dir or Path(temporary.name if temporary else "", "finetuned"))
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists and is not empty; choose another --output_dir")
+    check_new_folder(folder, "--output_dir")
     training, held_out = _split(_as_movies(movies, axes), np.random.default_rng(seed))
     with atomic_output(folder) as staged:
         start_tensorflow()

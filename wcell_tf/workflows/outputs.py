@@ -1,4 +1,4 @@
-"""Names and guards for the small files that go beside a movie: previews, reports and tables."""
+"""Names and guards for outputs that are not movies: previews, reports, tables and new folders."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +12,11 @@ def tagged(path: Path, tag: str) -> Path:
     """`out.ome.tif` with the tag `P1` is `out_P1.ome.tif`."""
     stem = movie_stem(path).removesuffix(".mp4")
     return path.with_name(f"{stem}_{tag}{path.name[len(stem) :]}") if tag else path
+
+
+def check_new_folder(folder: Path, flag: str) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not empty; choose another {flag}")
 
 
 def check_file(path: Path, inputs: Sequence[Path], overwrite: bool) -> None:

@@ -16,6 +16,7 @@ from wcell_tf.errors import UserError
 from wcell_tf.movies import Movie, atomic_output, movie_stem, open_movies
 from wcell_tf.startup import start_tensorflow
 from wcell_tf.workflows.inputs import open_inputs
+from wcell_tf.workflows.outputs import check_new_folder
 from wcell_tf.workflows.settings import PrepareOptions
 
 VIMEO_HELD_OUT = 20  # one training triplet in this many validates
@@ -32,8 +33,7 @@ class Recording:
 
 def prepare(inputs: Sequence[Path], folder: Path, options: PrepareOptions) -> dict[str, int]:
     """Returns the number of windows in each split."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists and is not empty; choose another --data_dir")
+    check_new_folder(folder, "--data_dir")
     benchmarks = {path: triplets for path in inputs if (triplets := find_triplets(path))}
     if benchmarks and (len(benchmarks) < len(inputs) or options.simulate):
         raise UserError("prepare benchmark folders apart from movies and simulations")
@@ -67,7 +67,8 @@ def prepare(inputs: Sequence[Path], folder: Path, options: PrepareOptions) -> di
             raise UserError(f"found no run of {n_IF + 2} measured frames that vary, are free of NaN and show a cell")
         sources = {split: [name for name, _ in part] for split, part in parts.items()}
         records.write_description(temporary, n_IF=n_IF, channels=3 if rgb else 1, clips=lengths, sources=sources)
-    return {split: records.Records(folder).count_windows(split, n_IF + 1) for split in parts}
+    stored = records.Records(folder)
+    return {split: stored.count_windows(split, n_IF + 1) for split in parts}
 
 
 def _recordings(inputs: Sequence[Path], options: PrepareOptions) -> list[Recording]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.inference.job import plan
+from wcell_tf.inference.job import check_axes, plan
 from wcell_tf.inference.model import Model, load_model
 from wcell_tf.movies import Movie, describe, from_array, open_movie
 from wcell_tf.workflows.check.advice import advise_channel, advise_movie
@@ -64,15 +64,10 @@ def check_movie(
 
 
 def _as_movie(movie: Any, axes: str | None, along: str, series: int | None) -> Movie:
-    if along not in ("T", "Z"):
-        raise UserError(f"along is 'T' or 'Z', not {along!r}")
+    check_axes(movie, axes, along)
     if isinstance(movie, str | os.PathLike):
         return open_movie(movie, axes=axes, along=along, series=series)
-    if not isinstance(movie, Movie):
-        return from_array(movie, axes or along + "YX")
-    if axes and axes.upper() != movie.axes:
-        raise UserError(f"this Movie's axes are {movie.axes}; give other axes to open_movie")
-    return movie
+    return movie if isinstance(movie, Movie) else from_array(movie, axes or along + "YX")
 
 
 def _channel(movie: Movie, index: int, scenes: list[Scene]) -> ChannelResult:
