@@ -1,11 +1,12 @@
 PYTHON ?= python3
+WHEEL_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
-SAMPLE := wcell_tf/sample/yeast_mitochondria.tif
+DEMO := -m wcell_tf.interpolate ../wcell_tf/sample/yeast_mitochondria.tif slow.tif --factor=4 --preview=slow.mp4 --overwrite
 
-.PHONY: demo test lint compat
+.PHONY: demo test lint wheel-demo compat
 
 demo: .venv/base
-	$(BIN)/python -m wcell_tf.interpolate $(SAMPLE) demo/slow.tif --factor=4 --preview=demo/slow.mp4 --overwrite
+	mkdir -p demo && cd demo && ../$(BIN)/python $(DEMO)
 
 test: .venv/all
 	$(BIN)/python -m pytest -q
@@ -14,6 +15,15 @@ lint: .venv/all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The demo as a new user gets it: from the wheel, with the newest dependencies that WHEEL_PYTHON can have.
+wheel-demo: .venv/all
+	rm -rf build dist
+	$(BIN)/python -m build --wheel --no-isolation . >/dev/null
+	$(WHEEL_PYTHON) -m venv .venv-wheel
+	.venv-wheel/bin/pip install -q --no-compile --upgrade --upgrade-strategy=eager dist/*.whl
+	.venv-wheel/bin/pip install -q --force-reinstall --no-deps dist/*.whl
+	cd .venv-wheel && bin/python $(DEMO)
 
 # TensorFlow 2.15 needs Python 3.11 or older.
 compat: .venv/base .venv-compat/ready
