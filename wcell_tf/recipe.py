@@ -5,7 +5,7 @@ from typing import Literal
 
 from wcell_tf.options import option
 
-SceneKind = Literal["mixed", "yeast", "turning"]
+SceneKind = Literal["mixed", "volumes", "yeast", "turning"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class ModelOptions:
     spatial_attention: bool = option(True, "wcell: take that softmax over space, and not over channels.")
     use_arc: bool = option(True, "atca: move along arcs, and not along straight lines.")
     curvature_attention: bool = option(True, "atca: attend to the splatted σ-maps.")
+    shared_levels: int | None = option(None, "fourframe: how many coarse levels run only once a gap (0).", 0, 3)
     channels: int | None = option(None, "atca: 1 for grey, 3 for RGB. Default: as the data.", 1)
 
 

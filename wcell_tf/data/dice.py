@@ -8,7 +8,6 @@ from keras import ops
 from wcell_tf.ops.tensor import Tensor
 
 DRAWS = 4096  # how far apart the second words of two seeds must be
-_DRAWS_A_FORK = 256
 _SCALARS_A_DRAW = 64
 
 
@@ -26,9 +25,7 @@ class Dice(keras.random.SeedGenerator):
 
     def fork(self) -> Tensor:
         """A seed for dice of their own. A branch of `ops.cond` needs them, as its tensors cannot leave it."""
-        seed = self.next()
-        self.draws += _DRAWS_A_FORK
-        return seed
+        return ops.cast(keras.random.randint((2,), 0, 2**30, "int32", seed=self), self.seed.dtype)
 
     def uniform(self, low: Tensor = 0.0, high: Tensor = 1.0, *shape: int) -> Tensor:
         if not shape and not self.scalars:

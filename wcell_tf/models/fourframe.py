@@ -32,11 +32,12 @@ MAGNIFY = 4.0  # differences are small beside intensities
 DETAIL_LIMIT = 0.5
 
 
-def fourframe() -> keras.Model:
+def fourframe(shared_levels: int = 0) -> keras.Model:
+    """The first `shared_levels` levels run once a gap, at its middle, and all its new frames start from their paths."""
     traits = Traits(inputs=4, displacements=4, guided=True)
     inputs = model_inputs(traits)
     frames, t = inputs["frames"], inputs["t"]
-    history, hidden = _follow(_encode(apply(_frame_major, frames, inputs["guide"])), t)
+    history, hidden = _follow(_encode(apply(_frame_major, frames, inputs["guide"])), t, shared_levels)
     evidence = apply(_gather, apply(_frame_major, frames), history[-1], t)
     outputs = {
         "frames": apply(as_frames, _fuse(evidence, hidden, t), frames, rank=5),
@@ -77,25 +78,37 @@ def _encode(x: Tensor) -> list[Tensor]:
     return features
 
 
-def _follow(features: list[Tensor], t: Tensor) -> tuple[list[Tensor], Tensor]:
-    """The paths after each level, and the last level's hidden state. A level works at twice its features' stride."""
+def _follow(features: list[Tensor], t: Tensor, shared_levels: int) -> tuple[list[Tensor], Tensor]:
+    """The paths at the times `t` after each level, and the last level's hidden state."""
+    middle = apply(_middle, t, channels=1, rank=2)
     history: list[Tensor] = []
-    hidden = None
-    for level, ((stride, width, blocks), feature) in enumerate(zip(LEVELS, features, strict=True)):
-        name, channels = f"level{level}", 4 * feature.shape[-1]
-        reduce = _conv(width, 4 if stride > 2 else 2, f"{name}_reduce", stride=2)
-        if history:
-            known = [apply(upsample, history[-1], factor=2)]
-            aligned = reduce(apply(_align, feature, history[-1], channels=channels, stride=stride))
-            parts = [aligned, apply(_double, hidden), known[0] / 16]
-        else:
-            known = []
-            parts = [apply(for_each_time, reduce(apply(_interleave, feature, channels=channels, count=4)), t)]
-        hidden = _mix(parts, t, width, f"{name}_mix")
-        for block in range(blocks):
-            hidden = _residual(hidden, f"{name}_block{block}")
-        history.append(apply(_correct, _head(8, 3, f"{name}_motion")(hidden), t, *known, stride=stride))
+    paths = hidden = None
+    for level, (feature, (stride, _, _)) in enumerate(zip(features, LEVELS, strict=True)):
+        shared = level < shared_levels
+        paths, hidden = _refine(level, feature, paths, hidden, middle if shared else t)
+        history.append(apply(_paths_at, paths, t, pitch=2 * stride) if shared else paths)
+        if level == shared_levels - 1:
+            hidden = apply(_carried, hidden, paths, t, pitch=2 * stride)
+            paths = history[-1]
     return history, hidden
+
+
+def _refine(level: int, feature: Tensor, paths: Tensor, hidden: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
+    """One level's paths and hidden state, from those of the level before. It works at twice its features' stride."""
+    stride, width, blocks = LEVELS[level]
+    name, channels = f"level{level}", 4 * feature.shape[-1]
+    reduce = _conv(width, 4 if stride > 2 else 2, f"{name}_reduce", stride=2)
+    if level:
+        known = [apply(upsample, paths, factor=2)]
+        aligned = reduce(apply(_align, feature, paths, channels=channels, stride=stride))
+        parts = [aligned, apply(_double, hidden), known[0] / 16]
+    else:
+        known = []
+        parts = [apply(for_each_time, reduce(apply(_interleave, feature, channels=channels, count=4)), t)]
+    hidden = _mix(parts, t, width, f"{name}_mix")
+    for block in range(blocks):
+        hidden = _residual(hidden, f"{name}_block{block}")
+    return apply(_correct, _head(8, 3, f"{name}_motion")(hidden), t, *known, stride=stride), hidden
 
 
 def _fuse(evidence: Tensor, hidden: Tensor, t: Tensor) -> Tensor:
@@ -136,6 +149,28 @@ def _correct(update: Tensor, t: Tensor, paths: Tensor = 0.0, *, stride: int) -> 
     return paths + ops.concatenate(
         [velocity * (k - 1 - t) + own for k, own in enumerate((before, bend, bend, after))], -1
     )
+
+
+def _middle(t: Tensor) -> Tensor:
+    return ops.full_like(t[:, :1], 0.5)
+
+
+def _advance(paths: Tensor, t: Tensor) -> Tensor:
+    """How far a point of the gap's middle has come by time t, on the parabola through its two ends."""
+    first, last, s = paths[..., 2:4], paths[..., 4:6], 2 * per_image(t) - 1
+    return s * (last - first) / 2 + s * s * (last + first) / 2
+
+
+def _carried(values: Tensor, paths: Tensor, t: Tensor, pitch: int) -> Tensor:
+    """Values at the gap's middle, moved along its paths to each time. `pitch` is their grid's, in pixels."""
+    back = -_advance(for_each_time(paths, t), t) / pitch
+    return warp_planes(values, back[..., 0], back[..., 1])
+
+
+def _paths_at(paths: Tensor, t: Tensor, pitch: int) -> Tensor:
+    """The paths from the gap's middle, as paths from each time."""
+    arrived = _carried(paths, paths, t, pitch)
+    return arrived - ops.tile(_advance(arrived, t), (1, 1, 1, 4))
 
 
 def _planes(x: Tensor) -> Tensor:

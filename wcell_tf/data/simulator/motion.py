@@ -1,5 +1,7 @@
 """How simulated objects move and change brightness. `times` has N entries, and results have N rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,31 @@ class Layer(NamedTuple):
     frames: Tensor  # N x size x size
     paths: Tensor  # (N - 1) x size/4 x size/4 x 2
     weight: Tensor  # size/4 x size/4: where the paths can be seen
+
+
+Draw = Callable[[Dice, Tensor, int], Layer]  # (dice, times, size)
+
+
+def without_paths(frames: Tensor) -> Layer:
+    nothing = ops.zeros_like(coarse(frames[0]))
+    return Layer(frames, ops.zeros((frames.shape[0] - 1, *nothing.shape, 2), "float32"), nothing)
+
+
+def one_of(dice: Dice, chances: dict[Draw, float], times: Tensor, size: int) -> Layer:
+    """One of the layers, at random. The others cost nothing, and so they can share a seed."""
+    index = ops.sum(ops.cast(dice.uniform() > np.cumsum(list(chances.values()), dtype="float32")[:-1], "int32"))
+    seed = dice.fork()
+
+    def drawn(draw: Draw) -> Layer:
+        return draw(Dice(seed), times, size)
+
+    return ops.switch(index, [partial(drawn, draw) for draw in chances])
+
+
+def spot_frames(places: Tensor, widths: Tensor, heights: Tensor, size: int) -> Tensor:
+    """Gaussian spots, from N x count x 2 places, and N x count widths and heights."""
+    rows, columns = (ops.exp(-0.5 * ((grid(size) - places[..., k, None]) / widths[..., None]) ** 2) for k in (0, 1))
+    return ops.matmul(ops.transpose(rows * heights[..., None], (0, 2, 1)), columns)
 
 
 def grid(size: int) -> Tensor:

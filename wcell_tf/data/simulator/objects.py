@@ -6,7 +6,17 @@ import numpy as np
 from keras import ops
 
 from wcell_tf.data.dice import Dice
-from wcell_tf.data.simulator.motion import Layer, brightness, brownian, coarse, grid, pulses, trajectories
+from wcell_tf.data.simulator.motion import (
+    Layer,
+    brightness,
+    brownian,
+    coarse,
+    grid,
+    pulses,
+    spot_frames,
+    trajectories,
+    without_paths,
+)
 from wcell_tf.ops.tensor import Tensor
 
 
@@ -16,14 +26,12 @@ def spots(dice: Dice, times: Tensor, size: int) -> Layer:
     place = trajectories(dice, times, dice.uniform(-16, size + 16, count, 2), dice.log_uniform(0.5, 16))
     depth = dice.coin(0.3) * dice.uniform(0, 1) * (dice.normal(count) + (times[:, None] - 0.5) * dice.normal(count))
     spread = 1 + depth**2
-    sigma = (dice.log_uniform(0.7, 4) * ops.exp(dice.uniform(0, 0.35) * dice.normal(count)) * ops.sqrt(spread))[
-        ..., None
-    ]
+    sigma = dice.log_uniform(0.7, 4) * ops.exp(dice.uniform(0, 0.35) * dice.normal(count)) * ops.sqrt(spread)
     present = ops.cast(grid(count) < dice.log_uniform(1 + count / 100, count), "float32")
     height = present * ops.exp(0.5 * dice.normal(count)) * brightness(dice, times, count) / spread
-    rows, columns = (ops.exp(-0.5 * ((grid(size) - place[..., k : k + 1]) / sigma) ** 2) for k in (0, 1))
-    frames = ops.matmul(ops.transpose(rows * height[..., None], (0, 2, 1)), columns)
-    near = [ops.exp(-0.5 * ((grid(size)[2::4] - place[-1, :, k : k + 1]) / (sigma[-1] + 1.5)) ** 2) for k in (0, 1)]
+    frames = spot_frames(place, sigma, height, size)
+    reach = sigma[-1, :, None] + 1.5
+    near = [ops.exp(-0.5 * ((grid(size)[2::4] - place[-1, :, k : k + 1]) / reach) ** 2) for k in (0, 1)]
     share = height[-1, :, None, None] * near[0][:, :, None] * near[1][:, None, :]
     return Layer(frames, _shared_paths(share, place), ops.sum(share, 0))
 
@@ -67,7 +75,7 @@ def turning_bodies(dice: Dice, times: Tensor, size: int) -> Layer:
     radius = dice.uniform(12, 18, 1, count)
     u, v = _body_coordinates(place, times[:, None] * rate, radius, radius, size)
     inside = ops.sigmoid((1 - ops.sqrt(u * u + v * v)) * 16)
-    return _without_paths(ops.max(inside * ops.exp(0.5 * _texture(dice, u, v, 2.5, 0 * times[:, None])), 1))
+    return without_paths(ops.max(inside * ops.exp(0.5 * _texture(dice, u, v, 2.5, 0 * times[:, None])), 1))
 
 
 def yeast(dice: Dice, times: Tensor, size: int) -> Layer:
@@ -92,7 +100,7 @@ def yeast(dice: Dice, times: Tensor, size: int) -> Layer:
         localised += strength * pulses(times, onsets + 1.5, 0.5, 4.0)
     level = dice.coin(0.75, count) * ops.exp(0.3 * dice.normal(count))
     inner = (1 + calcium[..., None, None]) * (1 - 0.5 * organelle(0.3)) + localised[..., None, None] * organelle(0.22)
-    return _without_paths(0.2 + ops.sum(inside * inner * level[:, None, None], 1))
+    return without_paths(0.2 + ops.sum(inside * inner * level[:, None, None], 1))
 
 
 def _lattice(dice: Dice, size: int, pitch: int, jitter: float) -> tuple[Tensor, int]:
@@ -121,8 +129,3 @@ def _texture(dice: Dice, u: Tensor, v: Tensor, grain: Tensor, age: Tensor, waves
 def _shared_paths(share: Tensor, place: Tensor) -> Tensor:
     """The objects' displacements, averaged by their share of each point."""
     return ops.einsum("nyx,tnc->tyxc", share / (ops.sum(share, 0) + 1e-5), place[:-1] - place[-1])
-
-
-def _without_paths(frames: Tensor) -> Layer:
-    nothing = ops.zeros_like(coarse(frames[0]))
-    return Layer(frames, ops.zeros((frames.shape[0] - 1, *nothing.shape, 2), "float32"), nothing)

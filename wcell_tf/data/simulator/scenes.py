@@ -7,14 +7,17 @@ import numpy as np
 from keras import ops
 
 from wcell_tf.data.dice import DRAWS, Dice
-from wcell_tf.data.simulator.motion import Layer, smooth_fields
+from wcell_tf.data.simulator.motion import Layer, one_of, smooth_fields
 from wcell_tf.data.simulator.objects import cells, spots, turning_bodies, yeast
+from wcell_tf.data.simulator.still import blinking, lattice
 from wcell_tf.data.simulator.tissue import tissue
+from wcell_tf.data.simulator.volumes import sections
 from wcell_tf.ops.resampling import blur
 from wcell_tf.ops.tensor import Tensor
 from wcell_tf.recipe import SceneKind
 
 FRAMES_A_GAP = 4  # in simulated movies
+MOST_PHOTONS = 24  # a pixel, where they are counted
 
 
 class Scene(NamedTuple):
@@ -27,22 +30,20 @@ class Scene(NamedTuple):
 
 def draw_scene(dice: Dice, kind: SceneKind, times: Tensor, size: int, photo: Tensor | None = None) -> Scene:
     """`photo`, a real size x size image, serves some scenes as a texture."""
-    if kind == "mixed":
-        layer = _mixture(dice, times, size, photo)
-        clean = _optics(dice, layer.frames, times, size)
-        clean /= 4 * ops.std(clean) + 1e-3
-        shot = ops.maximum(clean - ops.min(clean), 0) * dice.uniform(0, 2)
-        sigma = dice.log_uniform(0.004, 0.4) * ops.sqrt(dice.log_uniform(0.05, 1) + shot)
-        noise = blur(dice.normal(*clean.shape), ops.where(dice.chance(0.7), 0.1, dice.uniform(0.35, 0.9)))
-        noise /= ops.std(noise)
-        noise += dice.coin(0.25) * dice.uniform(0, 0.3) * (noise**2 - 1)  # few photons skew the noise
-    else:
+    if kind in ("yeast", "turning"):
         layer = (yeast if kind == "yeast" else turning_bodies)(dice, times, size)
         clean = blur(layer.frames, 1.0)
         photons = dice.log_uniform(15, 60) if kind == "yeast" else 2000.0  # a pixel of unit brightness
         sigma = ops.sqrt(clean * photons + 2.0) / photons
-        noise = dice.normal(*clean.shape)
-    return Scene(clean + sigma * noise, clean, ops.mean(sigma[-1] ** 2), layer.paths, layer.weight)
+        noisy, variance = clean + sigma * dice.normal(*clean.shape), ops.mean(sigma[-1] ** 2)
+        return Scene(noisy, clean, variance, layer.paths, layer.weight)
+    mixed = {partial(_moving, photo=photo): 0.72, blinking: 0.1, lattice: 0.06, sections: 0.12}
+    layer = sections(dice, times, size) if kind == "volumes" else one_of(dice, mixed, times, size)
+    clean = _optics(dice, layer.frames, times, size)
+    clean = _lamp(dice, clean / (4 * ops.std(clean) + 1e-3), times)
+    seed = dice.fork()
+    seen = ops.cond(dice.chance(0.06), lambda: _few_photons(Dice(seed), clean), lambda: _camera(Dice(seed), clean))
+    return Scene(*seen, layer.paths, layer.weight)
 
 
 def simulate_movie(kind: SceneKind, number: int, frames: int, size: int, seed: int = 0) -> np.ndarray:
@@ -53,7 +54,7 @@ def simulate_movie(kind: SceneKind, number: int, frames: int, size: int, seed: i
     return np.round((noisy - noisy.min()) / np.ptp(noisy) * 4095).astype("uint16")
 
 
-def _mixture(dice: Dice, times: Tensor, size: int, photo: Tensor | None) -> Layer:
+def _moving(dice: Dice, times: Tensor, size: int, photo: Tensor | None) -> Layer:
     """One main layer, with each of the others faintly over it now and then. Only what shows is drawn."""
     main = ops.argmax(dice.uniform(0, 1, 3) * ops.convert_to_tensor([0.8, 1.0, 1.15]))
     side = (size + 1) // 4
@@ -75,3 +76,35 @@ def _optics(dice: Dice, frames: Tensor, times: Tensor, size: int) -> Tensor:
     frames += dice.coin(0.3) * dice.log_uniform(0.005, 0.1) * dirt
     frames = ops.where(dice.chance(0.15), ops.max(frames) - frames, frames)  # dark on bright
     return frames * ops.exp(-dice.coin(0.4) * dice.log_uniform(0.003, 0.15) * (times - 0.5))[:, None, None]  # bleaching
+
+
+def _lamp(dice: Dice, frames: Tensor, times: Tensor) -> Tensor:
+    """Now and then the lamp steps within some gap. When is unknown, so the true frames of that gap cross-fade."""
+    stepped = ops.clip(times - ops.floor(dice.uniform(ops.min(times), ops.max(times))), 0, 1)[:, None, None]
+    gain = 1 + dice.coin(0.08) * stepped * (ops.exp(0.4 * dice.normal()) - 1)
+    background = dice.coin(0.5) * dice.log_uniform(0.2, 3)  # as in transmitted light
+    return (frames + background) * gain
+
+
+def _camera(dice: Dice, clean: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The first three fields of a Scene."""
+    shot = ops.maximum(clean - ops.min(clean), 0) * dice.uniform(0, 2)
+    sigma = dice.log_uniform(0.004, 0.4) * ops.sqrt(dice.log_uniform(0.05, 1) + shot)
+    noise = blur(dice.normal(*clean.shape), ops.where(dice.chance(0.7), 0.1, dice.uniform(0.35, 0.9)))
+    noise /= ops.std(noise)
+    noise += dice.coin(0.25) * dice.uniform(0, 0.3) * (noise**2 - 1)  # few photons skew the noise
+    return clean + sigma * noise, clean, ops.mean(sigma[-1] ** 2)
+
+
+def _few_photons(dice: Dice, clean: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """As `_camera`, for a detector that counts photons, of which most pixels get none."""
+    light = clean - ops.min(clean)
+    rate = ops.minimum(light / (ops.mean(light) + 1e-6) * dice.log_uniform(0.03, 1.5), MOST_PHOTONS / 2)
+    # Poisson's distribution by inversion, as Keras has no sampler for it.
+    luck, probability = dice.uniform(0, 1, *clean.shape), ops.exp(-rate)
+    counts = ops.zeros_like(rate)
+    for count in range(1, MOST_PHOTONS + 1):
+        luck -= probability
+        counts += ops.cast(luck > 0, "float32")
+        probability *= rate / count
+    return counts, rate, ops.mean(rate[-1])
