@@ -15,7 +15,7 @@ start_tensorflow()
 import tensorflow as tf  # noqa: E402
 
 from wcell_tf.ops import correlate, splat  # noqa: E402
-from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe  # noqa: E402
+from wcell_tf.recipe import DataRecipe, LossRecipe, ModelRecipe, Recipe  # noqa: E402
 from wcell_tf.training.fit import build_trainer  # noqa: E402
 from wcell_tf.training.strategy import Placement  # noqa: E402
 
@@ -49,8 +49,8 @@ def measure(op: Callable, side: int, backward: bool) -> tuple[float, float]:
 
 
 def atca_step() -> float:
-    loss = LossOptions("charbonnier", "mean", perceptual_loss_weight=0.01, perceptual_loss_endpoint="conv4_3")
-    trainer = build_trainer(Recipe(ModelOptions("atca"), DataOptions(1, 256), loss), {}, Placement("default"))
+    loss = LossRecipe("charbonnier", "mean", perceptual_loss_weight=0.01, perceptual_loss_endpoint="conv4_3")
+    trainer = build_trainer(Recipe(ModelRecipe("atca"), DataRecipe(1, 256), loss), {}, Placement("default"))
     batch = {
         "frames": tf.random.uniform((1, 2, 256, 256, 1)),
         "target": tf.random.uniform((1, 1, 256, 256, 1)),

@@ -69,7 +69,7 @@ def in_process(rife_line: list, folder: Path, rounds: int) -> None:
 
     square = tf.random.normal((2048, 2048))
     peak = 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(5))
-    signatures = [model.runner.loaded.signatures[name] for name in ("serving_default", "serving_compiled")]
+    signatures = [model.runtime.loaded.signatures[name] for name in ("serving_default", "serving_compiled")]
     print(f"Matrix multiplication peaks at {peak / 1e9:.0f} GFLOP/s. Times are ms a new plane.\n")
     print("| frames | factor | RIFE | API | serving_default | serving_compiled | API's share of the peak |")
     print("|---" * 7 + "|")

@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-from wcell_tf import cli
-from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe, RunOptions
+from wcell_tf.cli.flags import parse
+from wcell_tf.recipe import DataRecipe, LossRecipe, ModelRecipe, Recipe, RunRecipe
 from wcell_tf.startup import start_tensorflow
 
 FLAGS = Path(__file__).parents[1] / "flags"
@@ -45,7 +45,7 @@ if __name__ == "__main__":
     print("| flag file | batch | steps a second | waiting for input |\n|---|---|---|---|")
     for name in NAMES:
         line = [f"--flagfile={FLAGS / name}.cfg", "--batch_size=4", "--precision=float32", *sys.argv[1:]]
-        (data_dir,), *options = cli.parse(line, ModelOptions, DataOptions, LossOptions, RunOptions)
+        (data_dir,), *options = parse(line, ModelRecipe, DataRecipe, LossRecipe, RunRecipe)
         recipe = Recipe(*options)
         rate, share = measure(recipe, Path(data_dir))
         print(

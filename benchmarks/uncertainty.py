@@ -11,10 +11,7 @@ import tifffile
 from scipy import ndimage, stats
 
 import wcell_tf
-from wcell_tf.inference.calibration import BAND, calibrate
-from wcell_tf.inference.estimator import Estimator
-from wcell_tf.inference.job import plan
-from wcell_tf.movies import from_array
+from wcell_tf.inference.stages.errors import BAND
 
 
 def patches(squares: np.ndarray) -> np.ndarray:
@@ -30,10 +27,8 @@ def patches(squares: np.ndarray) -> np.ndarray:
 def measure(model: wcell_tf.Model, movie: np.ndarray, factor: int) -> list[float]:
     true = movie[: (len(movie) - 1) // factor * factor + 1]
     kept, new = true[::factor], np.arange(len(true)) % factor > 0
-    job, estimator = plan(from_array(kept, "TYX"), factor), Estimator(model.runner)
-    frames = list(job.frames(estimator, calibrate(job, estimator)))
-    errors = np.concatenate([frame.pixels for frame in frames])[new] - true[new].astype(float)
-    expected = np.concatenate([frame.error for frame in frames])[new]
+    slow = wcell_tf.interpolate_movie(kept, model, factor, errors=True)
+    errors, expected = np.asarray(slow)[new] - true[new].astype(float), np.asarray(slow.errors)[new]
     difference = np.diff(kept.astype(float), axis=0).repeat(factor - 1, 0)
     ranks = [stats.spearmanr(patches(guess**2), patches(errors**2)).statistic for guess in (expected, difference)]
     textured = model.interpolate(kept, factor, texture=True).astype(float)

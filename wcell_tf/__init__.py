@@ -11,8 +11,8 @@ from wcell_tf.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from wcell_tf import models, ops
-    from wcell_tf.inference.model import Model, load_model
-    from wcell_tf.movies import Movie, open_movie, open_movies
+    from wcell_tf.inference.model import Model, interpolate_movie, load_model
+    from wcell_tf.movies import Movie, from_array, open_movie, open_movies, save_movie
     from wcell_tf.workflows.check import check_movie
     from wcell_tf.workflows.finetuning import finetune_model
 
@@ -23,17 +23,23 @@ __all__ = [
     "__version__",
     "check_movie",
     "finetune_model",
+    "from_array",
+    "interpolate_movie",
     "load_model",
     "models",
     "open_movie",
     "open_movies",
     "ops",
+    "save_movie",
 ]
 
 _HOMES = {
     "Model": "inference.model",
     "load_model": "inference.model",
+    "interpolate_movie": "inference.model",
     "Movie": "movies",
+    "from_array": "movies",
+    "save_movie": "movies",
     "open_movie": "movies",
     "open_movies": "movies",
     "check_movie": "workflows.check",

@@ -5,31 +5,51 @@
 Given neither flag, it writes NAME_check.html and NAME_check.json in the current folder.
 """
 
+import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from wcell_tf import cli
 from wcell_tf.errors import UserError
-from wcell_tf.workflows.settings import CheckOptions
+from wcell_tf.flag import AXES_HELP, MODEL_HELP, flag
+from wcell_tf.progress import ignore
 
 
-def main(arguments: list[str], options: CheckOptions) -> None:
+@dataclass(frozen=True)
+class Flags:
+    report: str | None = flag(None, "The HTML page to write.")
+    json: str | None = flag(None, "The JSON file to write.")
+    model: str | None = flag(None, MODEL_HELP)
+    labels: str | None = flag(None, "A label image of the objects to trace: one mask, or one for each frame.")
+    axes: str | None = flag(None, AXES_HELP)
+    along: Literal["T", "Z"] = flag("T", "The axis to check: time or slices.")
+    series: int | None = flag(None, "The position or series, counted from 0, of a file that holds several.", 0)
+    overwrite: bool = flag(False, "Replace outputs that exist.")
+
+
+def main(terminal: cli.Terminal, arguments: list[str], flags: Flags) -> None:
     if len(arguments) != 1:
         raise UserError("give one movie to check")
     from wcell_tf.movies import movie_stem, open_movie, open_movies
-    from wcell_tf.workflows.check import check_movie
-    from wcell_tf.workflows.check.reports import check_reports, write_reports
+    from wcell_tf.workflows.check.reports import write_reports
 
-    movie = open_movie(arguments[0], axes=options.axes, along=options.along, series=options.series)
-    labels = open_movies(options.labels)[0] if options.labels else None
+    movie = open_movie(arguments[0], axes=flags.axes, along=flags.along, series=flags.series)
     stem = "_".join(filter(None, (movie_stem(arguments[0]), movie.name, "check")))
-    names = (options.report, options.json) if options.report or options.json else (f"{stem}.html", f"{stem}.json")
+    names = (flags.report, flags.json) if flags.report or flags.json else (f"{stem}.html", f"{stem}.json")
     page, figures = (Path(name) if name else None for name in names)
-    check_reports(page, figures, (*movie.sources, *(labels.sources if labels else ())), options.overwrite)
-    result = check_movie(movie, options.model, labels=labels, along=options.along)
-    print(f"{result.name}: {result.description}\n{result.verdict}", flush=True)
-    write_reports(result, page, figures)
-    print("wrote", " and ".join(filter(None, names)))
+    write_reports(
+        movie,
+        flags.model,
+        page,
+        figures,
+        labels=open_movies(flags.labels)[0] if flags.labels else None,
+        along=flags.along,
+        overwrite=flags.overwrite,
+        say=terminal.say,
+        progress=terminal.progress if sys.stderr.isatty() else ignore,
+    )
 
 
 if __name__ == "__main__":
-    cli.run(main, __doc__, CheckOptions)
+    cli.run(main, __doc__, Flags)

@@ -6,29 +6,93 @@
 OUT's name picks the format: .tif (ImageJ), .ome.tif, .ome.zarr, or no ending for a folder of frames.
 """
 
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from wcell_tf import cli
 from wcell_tf.errors import UserError
-from wcell_tf.workflows.settings import InterpolateOptions
+from wcell_tf.flag import AXES_HELP, MODEL_HELP, SERIES_HELP, flag
 
 
-def main(arguments: list[str], options: InterpolateOptions) -> int:
-    if not (arguments if options.output_dir else len(arguments) == 2):
+@dataclass(frozen=True)
+class Flags:
+    factor: int | None = flag(None, "Make this many frames of each one: 4 adds three to each gap.", 2)
+    interval: float | None = flag(None, "In place of a factor: resample to this many seconds a frame.")
+    fill: tuple[str, ...] = flag(
+        (),
+        "Frames to replace, counted from 1 as in Fiji, and blank ones: 5,9-11,blank. "
+        "Planes that were never taken are filled anyway, unless this is none.",
+    )
+    model: str | None = flag(None, MODEL_HELP)
+    axes: str | None = flag(None, AXES_HELP)
+    along: Literal["T", "Z"] = flag("T", "The axis to interpolate: time or slices.")
+    series: int | None = flag(None, SERIES_HELP, 0)
+    texture: bool = flag(False, "Give new frames the grain of measured ones. For looking, not for measuring.")
+    quality: Literal["fast", "best"] = flag("fast", "best averages several estimates, and takes longer.")
+    uncertainty: str | None = flag(None, "Also write each new pixel's expected error to this file.")
+    preview: str | None = flag(None, "Also write a small .mp4 to look at.")
+    output_dir: str | None = flag(None, "Run a batch: every argument is an input, and outputs go here.")
+    output_format: Literal["auto", "tif", "ome.tif", "ome.zarr", "frames"] = flag("auto", "Of a batch's outputs.")
+    overwrite: bool = flag(False, "Replace outputs that exist.")
+
+
+def main(terminal: cli.Terminal, arguments: list[str], flags: Flags) -> int:
+    if not (arguments if flags.output_dir else len(arguments) == 2):
         raise UserError("give an input and an output, or inputs and --output_dir")
-    if options.factor is None and options.interval is None and not options.fill:
-        raise UserError("give --factor, --interval or --fill")
-    if options.along == "Z" and options.interval is not None:
-        raise UserError("--interval resamples time; along Z give --factor")
+    if flags.preview and not flags.preview.lower().endswith(".mp4"):
+        raise UserError("--preview takes a name that ends in .mp4")
+    from wcell_tf.inference.model import find_model
+    from wcell_tf.inference.request import Request
     from wcell_tf.workflows.batch import interpolate_batch
     from wcell_tf.workflows.interpolation import Interpolation
 
+    request = Request(
+        factor=flags.factor,
+        interval=flags.interval,
+        fill=tuple(_fill_entries(flags.fill)),
+        along=flags.along,
+        texture=flags.texture,
+        quality=flags.quality,
+        errors=bool(flags.uncertainty),
+    )
+    interpolation = Interpolation(
+        find_model(flags.model),
+        request,
+        axes=flags.axes,
+        series=flags.series,
+        errors=Path(flags.uncertainty) if flags.uncertainty else None,
+        preview=Path(flags.preview) if flags.preview else None,
+        overwrite=flags.overwrite,
+        say=terminal.say,
+        progress=terminal.progress,
+    )
     paths = [Path(argument) for argument in arguments]
-    if options.output_dir:
-        return 1 if interpolate_batch(paths, Path(options.output_dir), Interpolation(options)).failed else 0
-    Interpolation(options).run_file(*paths)
-    return 0
+    if not flags.output_dir:
+        interpolation.run_file(*paths)
+        return 0
+    summary = interpolate_batch(paths, Path(flags.output_dir), flags.output_format, interpolation, terminal.error)
+    names = f": {', '.join(dict.fromkeys(summary.failed))}" if summary.failed else ""
+    terminal.say(
+        f"{summary.written} written, {summary.skipped} skipped as already done, {len(summary.failed)} failed{names}"
+    )
+    return 1 if summary.failed else 0
+
+
+def _fill_entries(words: tuple[str, ...]) -> Iterator[int | str]:
+    """Frame numbers and ranges that count from 1 become indices."""
+    for word in words:
+        match = re.fullmatch(r"(\d{1,7})(?:-(\d{1,7}))?", word)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if word in ("blank", "none"):
+            yield word
+        elif 0 < first <= last:
+            yield from range(first - 1, last)
+        else:
+            raise UserError(f"--fill takes frames from 1, ranges and blank, as in 5,9-11,blank, or none; not {word!r}")
 
 
 if __name__ == "__main__":
-    cli.run(main, __doc__, InterpolateOptions)
+    cli.run(main, __doc__, Flags)

@@ -5,21 +5,28 @@
 MOVIES are movie files, folders of them, or Vimeo-90k, UCF101 and Middlebury folders.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from wcell_tf import cli
 from wcell_tf.errors import UserError
-from wcell_tf.workflows.settings import PrepareOptions
+from wcell_tf.flag import flag
+from wcell_tf.recipe import DatasetRecipe
 
 
-def main(inputs: list[str], options: PrepareOptions) -> None:
-    if not options.data_dir or not (inputs or options.simulate):
+@dataclass(frozen=True)
+class Flags:
+    data_dir: str | None = flag(None, "The new folder to write.")
+
+
+def main(terminal: cli.Terminal, inputs: list[str], flags: Flags, recipe: DatasetRecipe) -> None:
+    if not flags.data_dir or not (inputs or recipe.simulate):
         raise UserError("give movies or --simulate, and --data_dir")
     from wcell_tf.workflows.preparation import prepare
 
-    windows = prepare([Path(name) for name in inputs], Path(options.data_dir), options)
-    print(f"wrote {options.data_dir}:", ", ".join(f"{count} {split}" for split, count in windows.items()), "windows")
+    windows = prepare([Path(name) for name in inputs], Path(flags.data_dir), recipe, terminal.say, terminal.progress)
+    terminal.say(f"wrote {flags.data_dir}: {', '.join(f'{count} {split}' for split, count in windows.items())} windows")
 
 
 if __name__ == "__main__":
-    cli.run(main, __doc__, PrepareOptions)
+    cli.run(main, __doc__, Flags, DatasetRecipe)

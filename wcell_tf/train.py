@@ -10,31 +10,39 @@ from pathlib import Path
 
 from wcell_tf import cli
 from wcell_tf.errors import UserError
-from wcell_tf.options import option
-from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe, RunOptions
+from wcell_tf.flag import flag
+from wcell_tf.recipe import DataRecipe, LossRecipe, ModelRecipe, Recipe, RunRecipe
 from wcell_tf.startup import start_tensorflow
 
 
 @dataclass(frozen=True)
-class Folders:
-    data_dir: str | None = option(None, "A prepared folder; or a folder of movies, all of which train, from memory.")
-    output_dir: str | None = option(None, "The run's folder: checkpoints, TensorBoard logs and the SavedModel.")
-    experiment_name: str = option("", "Put the run in a folder of this name within output_dir.")
+class Flags:
+    data_dir: str | None = flag(None, "A prepared folder; or a folder of movies, all of which train, from memory.")
+    output_dir: str | None = flag(None, "The run's folder: checkpoints, TensorBoard logs and the SavedModel.")
+    experiment_name: str = flag("", "Put the run in a folder of this name within output_dir.")
+    change_recipe: bool = flag(False, "Resume a run even though its flags have changed.")
 
 
 def main(
-    arguments: list[str], folders: Folders, model: ModelOptions, data: DataOptions, loss: LossOptions, run: RunOptions
+    terminal: cli.Terminal,
+    arguments: list[str],
+    flags: Flags,
+    model: ModelRecipe,
+    data: DataRecipe,
+    loss: LossRecipe,
+    run: RunRecipe,
 ) -> None:
-    if arguments or not folders.output_dir or not (folders.data_dir or data.simulated_share == 1):
+    if arguments or not flags.output_dir or not (flags.data_dir or data.simulated_share == 1):
         raise UserError("give --data_dir and --output_dir, and nothing but flags")
-    if folders.data_dir and not Path(folders.data_dir).is_dir():
-        raise UserError(f"{folders.data_dir} is not a folder")
+    if flags.data_dir and not Path(flags.data_dir).is_dir():
+        raise UserError(f"{flags.data_dir} is not a folder")
     start_tensorflow()
     from wcell_tf.workflows.training_run import train
 
-    data_dir = Path(folders.data_dir) if folders.data_dir else None
-    train(Recipe(model, data, loss, run), data_dir, Path(folders.output_dir, folders.experiment_name))
+    data_dir = Path(flags.data_dir) if flags.data_dir else None
+    recipe, run_dir = Recipe(model, data, loss, run), Path(flags.output_dir, flags.experiment_name)
+    train(recipe, data_dir, run_dir, flags.change_recipe, terminal.say, terminal.progress)
 
 
 if __name__ == "__main__":
-    cli.run(main, __doc__, Folders, ModelOptions, DataOptions, LossOptions, RunOptions)
+    cli.run(main, __doc__, Flags, ModelRecipe, DataRecipe, LossRecipe, RunRecipe)

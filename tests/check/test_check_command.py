@@ -11,7 +11,8 @@ import tifffile
 from check_samples import SIDE, drifting
 
 import wcell_tf
-from wcell_tf.check import CheckOptions, main
+from wcell_tf.check import Flags, main
+from wcell_tf.cli import Terminal
 from wcell_tf.movies import Channel, from_array
 
 
@@ -60,15 +61,16 @@ def test_the_command_prints_a_verdict_and_writes_both_files(folder, monkeypatch)
         ({"report": "old.json/page.html"}, "cannot write"),
     ],
 )
-def test_bad_outputs_are_refused_before_the_model_loads(folder, options, message):
+def test_bad_outputs_are_refused_before_the_work(folder, options, message, monkeypatch):
+    monkeypatch.delattr("wcell_tf.workflows.check.reports.check_movie")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     with pytest.raises(wcell_tf.UserError, match=message):
-        main(["cells.tif"], CheckOptions(model="no such model", **options))
+        main(Terminal(), ["cells.tif"], Flags(**options))
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
 def test_overwrite_replaces_only_the_file_asked_for(folder):
-    main(["cells.tif"], CheckOptions(model="blend", json="old.json", overwrite=True))
+    main(Terminal(), ["cells.tif"], Flags(model="blend", json="old.json", overwrite=True))
     assert json.loads(Path("old.json").read_text())["movie"]["name"] == "cells.tif"
     assert len(list(folder.iterdir())) == 3
 

@@ -74,11 +74,12 @@ def test_a_bad_call_gets_one_line_and_changes_nothing(tmp_path, arguments, words
 def test_a_killed_run_leaves_no_output(tmp_path, how):
     source = save(tmp_path / "in/in.tif", camera(spots(range(3), (16, 16))))
     process = start("-m", "wcell_tf.interpolate", source, tmp_path / "out.tif", "--factor=40000", "--model=blend")
-    while not list(tmp_path.glob(".*/out.tif")) and process.poll() is None:
+    while not list(tmp_path.glob(".*/*/*/out.tif")):
+        assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
     process.send_signal(how)
     process.communicate()
-    assert process.returncode and not (tmp_path / "out.tif").exists()
+    assert process.returncode == (130 if how == signal.SIGTERM else -how) and not (tmp_path / "out.tif").exists()
     assert how == signal.SIGKILL or not list(tmp_path.glob(".*"))
 
 
@@ -130,5 +131,5 @@ def test_a_wheel_finds_its_models_outside_the_checkout(tmp_path):
 
     shipped = {"savedmodels" / path for path in files(ROOT / "savedmodels")}
     assert files(site / "wcell_tf") == files(ROOT / "wcell_tf") | shipped
-    script = "import wcell_tf; print(wcell_tf.load_model().runner.path)"
+    script = "import wcell_tf; print(wcell_tf.load_model().runtime.path)"
     assert python("-c", script, cwd=tmp_path, env={"PYTHONPATH": str(site)}).stdout.startswith(str(site))

@@ -9,11 +9,9 @@ from scenes import camera, rms, spots
 from scipy import ndimage
 from scipy.interpolate import make_interp_spline
 
-import wcell_tf
-from wcell_tf import UserError
-from wcell_tf.inference import runners
-from wcell_tf.inference.job import plan
-from wcell_tf.inference.tiling import tiles
+from wcell_tf import UserError, interpolate_movie
+from wcell_tf.inference.runtime import saved
+from wcell_tf.inference.runtime.tiling import tiles
 from wcell_tf.movies import from_array
 
 
@@ -32,7 +30,7 @@ def test_blend_equals_scipy_in_any_order_of_axes(blend, data, extra, factor, dty
     axes = "".join(data.draw(st.permutations([*"TYX", *sorted(extra)])))
     shape = [data.draw(st.integers(2 if axis == "T" else 1, 4)) for axis in axes]
     movie = data.draw(arrays.arrays(dtype, shape, elements=st.integers(0, 255)))
-    result, axis = blend.interpolate(movie, factor, axes), axes.index("T")
+    result, axis = blend.interpolate(movie, factor, axes, fill="none"), axes.index("T")
     assert result.dtype.name == movie.dtype.name
     np.testing.assert_array_equal(np.moveaxis(result, axis, 0)[::factor], np.moveaxis(movie, axis, 0))
     expected = linear(movie, np.arange((shape[axis] - 1) * factor + 1) / factor, axis)
@@ -51,17 +49,17 @@ def test_tiles_cover_the_frame_once_with_their_margins(height, width, most):
     assert (covered == 1).all()
 
 
-def test_tiles_leave_no_seam(default):
+def test_tiles_leave_no_seam(default, monkeypatch):
     movie = camera(spots(range(4), (700, 900), (14, 22), 150, 5))
-    tiled = wcell_tf.load_model()
-    tiled.runner.tile_pixels = 330_000
-    assert np.abs(tiled.interpolate(movie, 2).astype(int) - default.interpolate(movie, 2)).max() < 0.01 * np.ptp(movie)
+    whole = default.interpolate(movie, 2)
+    monkeypatch.setattr(default.runtime, "tile_pixels", 330_000)
+    assert np.abs(default.interpolate(movie, 2).astype(int) - whole).max() < 0.01 * np.ptp(movie)
 
 
 def test_the_compiled_signature_agrees_with_the_plain_one(default, monkeypatch):
     movie = spots(range(4))
     plain = default.interpolate(movie, 3)
-    monkeypatch.setattr(runners, "FUSE_FROM_PIXELS", 0)
+    monkeypatch.setattr(saved, "COMPILE_FROM_PIXELS", 0)
     np.testing.assert_allclose(default.interpolate(movie, 3), plain, atol=1e-4)
 
 
@@ -166,7 +164,7 @@ def test_along_z_equals_along_t_of_the_transposed_stack(default):
 def test_a_pause_splits_the_movie_and_new_frames_get_their_times(default):
     pixels = spots([0, 1, 2, 2.7, 3.7, 4.7])
     movie = dataclasses.replace(from_array(pixels, "TYX"), times=np.array([0.0, 2, 4, 64, 66, 68]))
-    np.testing.assert_array_equal(plan(movie, 2).result.times, [0, 1, 2, 3, 4, 34, 64, 65, 66, 67, 68])
+    np.testing.assert_array_equal(interpolate_movie(movie, factor=2).times, [0, 1, 2, 3, 4, 34, 64, 65, 66, 67, 68])
     result = default.interpolate(movie, 2)
     np.testing.assert_allclose(result[:5], default.interpolate(pixels[:3], 2), atol=1e-5)
     np.testing.assert_allclose(result[6:], default.interpolate(pixels[3:], 2), atol=1e-5)
@@ -178,7 +176,7 @@ def test_an_interval_resamples_uneven_stamps(blend):
     np.testing.assert_allclose(
         blend.interpolate(movie, interval=1), linear(pixels, np.arange(10, 21), clock=times), atol=1e-6
     )
-    assert np.flatnonzero(plan(movie, interval=1).result.measured).tolist() == [0, 3, 10]
+    assert np.flatnonzero(interpolate_movie(movie, interval=1).measured).tolist() == [0, 3, 10]
 
 
 def test_fill_serves_a_channel_taken_every_third_frame(default):
@@ -196,7 +194,7 @@ def test_computed_frames_are_never_used(default):
     pixels[1::2] = 99
     movie = dataclasses.replace(from_array(pixels, "TYX"), computed=(np.arange(5) % 2 > 0).reshape(5, 1, 1))
     np.testing.assert_allclose(default.interpolate(movie, 2), default.interpolate(pixels[::2], 4), atol=1e-5)
-    assert np.flatnonzero(plan(movie, 2).result.measured).tolist() == [0, 4, 8]
+    assert np.flatnonzero(interpolate_movie(movie, factor=2).measured).tolist() == [0, 4, 8]
 
 
 def test_a_dask_cluster_gives_the_same_frames(default):
@@ -225,16 +223,18 @@ def test_bad_arguments_name_their_cause(blend, shape, options, words):
         blend.interpolate(np.zeros(shape), **options)
 
 
-def test_tiles_shrink_until_they_fit_in_memory(default):
+def test_tiles_shrink_until_they_fit_in_memory(default, monkeypatch):
     import tensorflow as tf
 
-    movie, cramped = spots(range(2), (700, 700), count=40), wcell_tf.load_model()
-    call = cramped.runner._call
+    movie, call = spots(range(2), (700, 700), count=40), default.runtime._call
+    whole = default.interpolate(movie, 2)
 
     def limited(signature, **arrays):
         if signature != "inspect" and arrays["frames"][0, 0].size > 400_000:
             raise tf.errors.ResourceExhaustedError(None, None, "out of memory")
         return call(signature, **arrays)
 
-    cramped.runner._call = limited
-    np.testing.assert_allclose(cramped.interpolate(movie, 2), default.interpolate(movie, 2), atol=0.01)
+    monkeypatch.setattr(default.runtime, "_call", limited)
+    monkeypatch.setattr(default.runtime, "tile_pixels", saved.TILE_PIXELS)
+    np.testing.assert_allclose(default.interpolate(movie, 2), whole, atol=0.01)
+    assert default.runtime.tile_pixels < 400_000

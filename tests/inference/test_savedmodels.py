@@ -2,6 +2,7 @@ import runpy
 
 import numpy as np
 import pytest
+import tensorflow as tf
 import tifffile
 from scenes import ROOT, camera, python, spots
 from tensorflow.core.protobuf import saved_model_pb2
@@ -10,6 +11,7 @@ from tensorflow.python.framework import op_def_registry
 import wcell_tf
 from wcell_tf.training import checkpoints
 from wcell_tf.training.export import export
+from wcell_tf.training.signatures import signatures
 
 SHIPPED = ("default", "wcell16", "atca")
 ALONE = """
@@ -60,9 +62,17 @@ def test_serving_needs_standard_ops_only_and_no_compiler(name):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_shipped_weights_open_in_todays_network(name):
-    network = checkpoints.load(name).build()
-    assert network.traits == wcell_tf.load_model(name).traits
+def test_a_shipped_savedmodel_gives_what_todays_source_gives_with_its_weights(name):
+    network, runtime = checkpoints.load(name).build(), wcell_tf.load_model(name).runtime
+    assert network.traits == runtime.traits
+    movie = camera(spots(range(4), (45, 70))).astype("float32")
+    movie[:, 20, 30] = 60000  # beyond the network's limits
+    windows = np.stack([movie, movie[::-1]])
+    windows[1, 0] = 0  # an outer frame that does not belong
+    inputs = {"frames": tf.constant(windows[:, runtime.inputs]), "t": tf.constant([0.25, 0.6])}
+    expected = signatures(network)["serving_default"](**inputs)["frame"]
+    for key in (key for key in runtime.loaded.signatures if key.startswith("serving")):
+        np.testing.assert_allclose(runtime.loaded.signatures[key](**inputs)["frame"], expected, atol=0.05)
 
 
 def test_the_default_model_meets_its_scores(default, shared):

@@ -1,16 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tifffile
-from scenes import assert_refused, camera, command, spots
+from scenes import assert_refused, camera, command, rms, spots
 
 import wcell_tf
-from wcell_tf.inference.calibration import BAND, calibrate
-from wcell_tf.inference.estimator import Estimator
-from wcell_tf.inference.job import plan
+from wcell_tf.inference.stages.errors import BAND
 from wcell_tf.movies import from_array
 from wcell_tf.training import checkpoints
+from wcell_tf.training.export import export
 from wcell_tf.workflows import finetuning
 
 TIMES = np.arange(17) / 2
@@ -37,9 +37,8 @@ def test_expected_errors_cover_hidden_frames_and_mark_a_lost_object(default):
     clean = spots(TIMES, (96, 96), (0.5, 1), 8)
     clean[:9, 40:48, 40:48] += 1
     true = camera(clean, 300)
-    job, estimator = plan(from_array(true[::2], "TYX"), 2), Estimator(default.runner)
-    frames = list(job.frames(estimator, calibrate(job, estimator)))
-    restored, expected = (np.concatenate([getattr(frame, name) for frame in frames]) for name in ("pixels", "error"))
+    slow = wcell_tf.interpolate_movie(true[::2], default, 2, errors=True)
+    restored, expected = np.asarray(slow), np.asarray(slow.errors)
     assert 0.85 < np.mean((np.abs(restored - true.astype(float)) <= BAND * expected)[1::2]) < 0.95
     assert expected[9, 40:48, 40:48].mean() > 2 * expected[3, 40:48, 40:48].mean()
 
@@ -49,9 +48,26 @@ def test_finetune_reports_and_writes_a_model(tmp_path):
     result = command("finetune", "in.tif", "--output_dir=tuned", "--minutes=0.02", cwd=tmp_path)
     assert result.returncode == 0 and "before" in result.stdout and "after" in result.stdout, result.stderr
     report = json.loads((tmp_path / "tuned/finetune.json").read_text())
-    same = wcell_tf.load_model(tmp_path / "tuned").runner.identity == wcell_tf.load_model().runner.identity
+    same = wcell_tf.load_model(tmp_path / "tuned").runtime.identity == wcell_tf.load_model().runtime.identity
     assert report["steps"] > 0 and same != report["improved"]
     assert_refused(command("finetune", "in.tif", "--output_dir=tuned", cwd=tmp_path), "not empty")
+
+
+def test_finetune_mends_a_model_that_has_something_to_learn(tmp_path, monkeypatch):
+    biased = checkpoints.load("default")
+    biased.weights["fusion_gates/bias"] += np.float32([0.2, 0, 0, 0, 0])  # leaves a ghost of the frame before
+    model = wcell_tf.load_model(export(biased, tmp_path))
+    # So many steps and not so many minutes, to be the same on any machine.
+    monkeypatch.setattr(
+        finetuning, "RUN", replace(finetuning.RUN, train_iters=40, schedule="constant", learning_rate=3e-4)
+    )
+    monkeypatch.setattr(finetuning, "DATA", replace(finetuning.DATA, patch_size=64, simulated_share=0))
+    movie, unseen = (
+        camera(spots(np.arange(33) / 4, seed=seed) * (1 + np.sin(np.arange(33) / 3))[:, None, None]) for seed in (0, 1)
+    )
+    tuned = wcell_tf.finetune_model(model, [movie], minutes=100)
+    before, after = (rms(each.interpolate(unseen[::2], 2) - unseen.astype(float)) for each in (model, tuned))
+    assert tuned.improved and tuned.steps == 40 and after < 0.9 * before
 
 
 def test_finetune_keeps_the_original_weights_when_training_harms(default, monkeypatch):

@@ -1,10 +1,10 @@
 """Small movies and file helpers for the tests in this folder."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wcell_tf.movies import Channel, create_movie, from_array
+from wcell_tf.movies import Channel, Movie, from_array, save_movie
 from wcell_tf.movies.movie import Units
 
 ENDINGS = [".tif", ".ome.tif", ".ome.zarr", ""]
@@ -27,7 +27,7 @@ def marked(pixels, axes="TZCYX", **fields):
 
 def calibrated(dtype="uint16"):
     """5 frames with a pause, 3 slices and 2 channels, with everything that a writer must keep."""
-    labels = np.array([f"stage {i}" for i in range(18)], object).reshape(3, 3, 2)
+    captions = np.array([f"stage {i}" for i in range(18)], object).reshape(3, 3, 2)
     return marked(
         noise((5, 3, 2, 6, 8), dtype),
         interval=30.0,
@@ -36,17 +36,24 @@ def calibrated(dtype="uint16"):
         z_step_um=2.0,
         units=Units("min", "µm", "nm", "nm"),
         channels=(Channel('GFP <µ> & "x"; y\nframes=9', FIRE, (10, 200)), Channel("DIC", FIRE[::-1], (5, 100))),
-        labels=labels,
+        captions=captions,
         info="Objective = 63x\nNote = größer",
     )
 
 
-def save(path, movie, overwrite=False, seed=0):
-    """Writes the frames in a shuffled order."""
-    places = list(np.ndindex(movie.sizes[:2]))
-    with create_movie(path, movie, overwrite=overwrite) as write:
-        for i in np.random.default_rng(seed).permutation(len(places)):
-            write(*places[i], movie.read(*places[i]))
+@dataclass(frozen=True)
+class Shuffled(Movie):
+    """Gives its frames in a random order, which writers must take."""
+
+    seed: int = 0
+
+    def frames(self, stretch=None):
+        frames = list(super().frames(stretch))
+        return (frames[i] for i in np.random.default_rng(self.seed).permutation(len(frames)))
+
+
+def save(path, movie, seed=0, **options):
+    save_movie(Shuffled(**vars(movie), seed=seed), path, **options)
     return path
 
 

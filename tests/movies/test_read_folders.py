@@ -86,11 +86,11 @@ def test_folders_of_frames_in_a_folder_are_a_batch(tmp_path):
     assert find_movies(tmp_path) == [tmp_path / "Pos0", tmp_path / "Pos1"]
 
 
-def test_a_channel_in_every_other_frame_is_blank_between(tmp_path):
+def test_a_channel_in_every_other_frame_is_missing_between(tmp_path):
     fill(tmp_path, ["t0_c0.tif", "t1_c0.tif", "t2_c0.tif", "t0_c1.tif", "t2_c1.tif"])
     movie = open_movie(tmp_path)
     assert corner(movie).tolist() == [[0, 3], [1, 0], [2, 4]]
-    assert "--fill" in movie.notes[0]
+    assert np.argwhere(movie.missing).tolist() == np.argwhere(~movie.measured).tolist() == [[1, 0, 1]]
 
 
 @pytest.mark.parametrize(

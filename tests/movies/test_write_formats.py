@@ -11,8 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from movie_samples import ENDINGS, calibrated, marked, noise, save
 
-from wcell_tf.movies import Channel, default_suffix, open_movie, open_movies, write_preview
+from wcell_tf.files import Output
+from wcell_tf.movies import Channel, open_movie, open_movies
 from wcell_tf.movies.movie import OtherScale
+from wcell_tf.movies.output import default_format
+from wcell_tf.movies.preview import write_preview
 from wcell_tf.movies.writers import tiff_pages
 
 pytest.importorskip("zarr")
@@ -30,7 +33,7 @@ def test_pixels_and_marks_come_back(ending, sizes, dtype, colour, seed):
     computed = np.random.default_rng(seed).random(sizes[:3]) < 0.5
     movie = replace(movie, computed=computed[..., :1].repeat(sizes[2], 2) if movie.rgb else computed)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"out{default_suffix(movie) if ending == '.tif' else ending}"
+        path = Path(folder) / f"out{default_format(movie).endings[0] if ending == '.tif' else ending}"
         (back,) = open_movies(save(path, movie, seed=seed))
         assert (back.sizes, back.rgb, back.provenance, back.notes) == (movie.sizes, movie.rgb, movie.provenance, ())
         assert (back.interval, back.times, back.pixel_um, back.z_step_um) == (None,) * 4
@@ -42,12 +45,12 @@ def test_pixels_and_marks_come_back(ending, sizes, dtype, colour, seed):
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float64"])
 def test_calibration_and_display_come_back(tmp_path, ending, dtype):
     movie = calibrated(dtype)
-    back = open_movie(save(tmp_path / f"out{default_suffix(movie) if ending == '.tif' else ending}", movie))
+    back = open_movie(save(tmp_path / f"out{default_format(movie).endings[0] if ending == '.tif' else ending}", movie))
     assert (back.interval, back.z_step_um, *back.pixel_um) == pytest.approx((30, 2, 0.25, 0.125))
     assert back.times == pytest.approx(movie.times)
     assert (back.units, back.info, back.notes) == (movie.units, movie.info, ())
-    assert back.labels[::2].ravel().tolist() == [f"stage {i}" for i in range(18)]
-    assert not back.labels[1::2].any()
+    assert back.captions[::2].ravel().tolist() == [f"stage {i}" for i in range(18)]
+    assert not back.captions[1::2].any()
     for ours, theirs in zip(movie.channels, back.channels, strict=True):
         assert (theirs.name, theirs.display_range) == (ours.name, ours.display_range)
         np.testing.assert_array_equal(theirs.lut, ours.lut)
@@ -130,7 +133,7 @@ def test_a_preview_has_one_contrast_and_tags_computed_frames(tmp_path, monkeypat
     pixels[:, 1, :, :, 20:] = np.arange(5).reshape(5, 1, 1, 1)
     pixels[:, 0, :, :, 30:] = pixels[..., -1, :] = np.nan
     monkeypatch.chdir(tmp_path)
-    write_preview("-i:x.mp4", marked(pixels))
+    write_preview(Output(Path("-i:x.mp4")), marked(pixels))
     assert [file.name for file in tmp_path.iterdir()] == ["-i:x.mp4"]
     frames = decoded(tmp_path / "-i:x.mp4")
     assert frames.shape == (5, 262, 512, 3)
@@ -143,7 +146,7 @@ def test_a_preview_along_z_shows_channels_in_their_colours(tmp_path):
     pixels[:, 0, 10:, :10] = pixels[:, 1, 10:, 10:] = 900
     red, blue = (np.outer(colour, np.arange(256)).astype(np.uint8) for colour in ([1, 0, 0], [0, 0, 1]))
     movie = marked(pixels, "ZCYX", channels=(Channel(lut=red), Channel(lut=blue)))
-    write_preview(tmp_path / "p.mp4", movie, along="Z")
+    write_preview(Output(tmp_path / "p.mp4"), movie, along="Z")
     frames = decoded(tmp_path / "p.mp4")
     assert len(frames) == 3
     np.testing.assert_allclose(frames[0, 400, [100, 400]], [[255, 0, 0], [0, 0, 255]], atol=8)

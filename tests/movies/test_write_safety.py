@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,8 @@ import pytest
 from movie_samples import ENDINGS, calibrated, marked, noise, save
 
 from wcell_tf.errors import UserError
-from wcell_tf.movies import atomic_output, check_output, create_movie, find_movies, open_movie
+from wcell_tf.files import Output, check_apart
+from wcell_tf.movies import find_movies, open_movie
 
 pytest.importorskip("zarr")
 
@@ -37,14 +39,13 @@ def test_an_output_is_replaced_only_on_request(tmp_path, movie, ending):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_failed_run_leaves_the_old_output(tmp_path, movie, ending):
     path = save(tmp_path / f"out{ending}", movie)
-    with pytest.raises(KeyboardInterrupt), create_movie(path, movie, overwrite=True) as write:
-        write(0, 0, movie.read(1, 0))
-        raise KeyboardInterrupt
-    with (
-        pytest.raises(RuntimeError, match="2 frames .* never written"),
-        create_movie(path, movie, overwrite=True) as write,
-    ):
-        write(0, 0, movie.read(1, 0))
+
+    def stop(progress):
+        if progress.done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        save(path, calibrated(), overwrite=True, progress=stop)
     assert names(tmp_path) == [path.name]
     np.testing.assert_array_equal(open_movie(path), movie)
 
@@ -63,10 +64,8 @@ def test_a_folder_with_anything_of_the_users_is_never_replaced(tmp_path, movie, 
 
 
 def test_an_output_that_appears_during_the_run_is_kept(tmp_path, movie):
-    with pytest.raises(UserError, match="exists"), create_movie(tmp_path / "out.tif", movie, overwrite=False) as write:
-        for t in range(3):
-            write(t, 0, movie.read(t, 0))
-        (tmp_path / "out.tif").write_text("mine")
+    with pytest.raises(UserError, match="exists"):
+        save(tmp_path / "out.tif", movie, progress=lambda now: now.done and (tmp_path / "out.tif").write_text("mine"))
     assert (tmp_path / "out.tif").read_text() == "mine"
 
 
@@ -83,7 +82,7 @@ def test_the_input_is_never_the_output(tmp_path, movie):
         (folder, folder / "deep" / "out.tif", "inside the input"),
     ]:
         with pytest.raises(UserError, match=cause):
-            check_output(output, open_movie(source), overwrite=True)
+            save(output, open_movie(source), overwrite=True)
     assert not (folder / "deep").exists()
 
 
@@ -101,14 +100,14 @@ def test_the_input_is_never_the_output(tmp_path, movie):
 def test_a_bad_output_is_refused_at_the_start(tmp_path, name, dtype, cause):
     (tmp_path / "file").touch()
     with pytest.raises(UserError, match=cause):
-        check_output(tmp_path / name, marked(noise((2, 5, 6), dtype), "TYX"), overwrite=False)
+        save(tmp_path / name, marked(noise((2, 5, 6), dtype), "TYX"), overwrite=False)
     assert names(tmp_path) == ["file"]
 
 
 def test_too_little_space_is_refused_at_the_start(tmp_path, movie, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=100))
     with pytest.raises(UserError, match="disk is too full"):
-        check_output(tmp_path / "out.tif", movie, overwrite=False)
+        save(tmp_path / "out.tif", movie, overwrite=False)
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -126,7 +125,8 @@ def test_a_disk_that_fills_up_gives_one_line_and_leaves_nothing(tmp_path, movie,
 def test_what_a_killed_run_leaves_is_hidden_and_cleared_by_the_next(tmp_path, movie):
     script = (
         "import os, sys, numpy; from wcell_tf.movies import *\n"
-        "with create_movie(sys.argv[1], from_array(numpy.ones((2, 5, 6), 'u1'), 'TYX'), overwrite=False): os._exit(0)"
+        "movie = from_array(numpy.ones((2, 5, 6), 'u1'), 'TYX')\n"
+        "save_movie(movie, sys.argv[1], progress=lambda p: p.done and os._exit(0))"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "out.tif"], check=True, cwd=Path(__file__).parents[2])
     assert [name[0] for name in names(tmp_path)] == ["."]
@@ -136,8 +136,68 @@ def test_what_a_killed_run_leaves_is_hidden_and_cleared_by_the_next(tmp_path, mo
     assert names(tmp_path) == ["out.tif"]
 
 
-def test_atomic_output_never_puts_a_file_in_a_folders_place(tmp_path):
+def test_a_file_and_a_folder_never_take_each_others_place(tmp_path, movie):
     (tmp_path / "report" / "mine").mkdir(parents=True)
-    with pytest.raises(UserError, match="cannot write"), atomic_output(tmp_path / "report") as temporary:
-        temporary.write_text("new")
-    assert (names(tmp_path), names(tmp_path / "report")) == (["report"], ["mine"])
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(UserError, match="is a folder"):
+        Output(tmp_path / "report", overwrite=True).write_text("new")
+    with pytest.raises(UserError, match="never replaced"):
+        save(tmp_path / "notes", movie, overwrite=True)
+    assert (names(tmp_path), names(tmp_path / "report")) == (["notes", "report"], ["mine"])
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_second_writer_is_refused_and_spoils_nothing(tmp_path, movie, ending):
+    (tmp_path / "link").symlink_to(tmp_path)
+
+    def intrude(progress):
+        if progress.done == 2:
+            with pytest.raises(UserError, match="another run is writing"):
+                save(tmp_path / f"link/out{ending}", calibrated(), overwrite=True)
+
+    np.testing.assert_array_equal(open_movie(save(tmp_path / f"out{ending}", movie, progress=intrude)), movie)
+    assert names(tmp_path) == ["link", f"out{ending}"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_links_are_written_through(tmp_path, movie, ending):
+    (tmp_path / "disk").mkdir()
+    link = tmp_path / f"out{ending}"
+    link.symlink_to(f"disk/real{ending}")
+    for written in (calibrated(), movie):
+        save(link, written, overwrite=True)
+    assert link.is_symlink() and names(tmp_path / "disk") == [f"real{ending}"]
+    np.testing.assert_array_equal(open_movie(link), movie)
+
+
+def test_an_empty_folder_is_filled_and_stays_the_same_folder(tmp_path, movie):
+    before = tmp_path.stat().st_ino
+    np.testing.assert_array_equal(open_movie(save(tmp_path, movie)), movie)
+    assert tmp_path.stat().st_ino == before and not list(tmp_path.glob(".*"))
+
+
+def test_staging_is_as_open_as_any_folder(tmp_path):
+    (tmp_path / "plain").mkdir()
+    with Output(tmp_path / "out").staged() as made:
+        made.touch()
+        modes = {folder.stat().st_mode for folder in made.parents if tmp_path in folder.parents}
+    assert modes == {(tmp_path / "plain").stat().st_mode}
+
+
+@pytest.mark.parametrize("pair", [("out", "out/u.tif"), ("a/b/c.tif", "a"), ("OUT.tif", "x/../out.tif")])
+def test_outputs_that_would_swallow_each_other_are_refused(tmp_path, pair):
+    with pytest.raises(UserError, match="inside|different"):
+        check_apart([tmp_path / pair[0], tmp_path / "out-2", tmp_path / "a.b", tmp_path / pair[1]])
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_planes_that_were_never_taken_are_not_saved_as_measured(tmp_path, ending):
+    missing = np.zeros((5, 3, 2), bool)
+    missing[2, :, 1] = True
+    movie = replace(calibrated(), missing=missing)
+    back = open_movie(save(tmp_path / f"out{ending}", movie))
+    np.testing.assert_array_equal([back.missing, back.computed], [missing, movie.computed])
+
+
+def test_a_dot_within_a_name_is_no_ending(tmp_path, movie):
+    assert save(tmp_path / "drug_0.5uM", movie).is_dir()

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from wcell_tf.ops import splat
-from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe, RunOptions
+from wcell_tf.recipe import DataRecipe, LossRecipe, ModelRecipe, Recipe, RunRecipe
 from wcell_tf.training.fit import build_trainer, fit
 from wcell_tf.training.strategy import Placement
 
@@ -19,10 +19,10 @@ clips = [rng.random((9, 16, 16, 1), "float32")]
 
 
 def update(strategy):
-    run = RunOptions(train_iters=1, optimizer="sgd", learning_rate=1e-3, freeze_norm_after=0, strategy=strategy)
-    recipe = Recipe(ModelOptions(starting_out_channels=4), DataOptions(4, 16), LossOptions(weight_decay=10), run)
+    run = RunRecipe(train_iters=1, optimizer="sgd", learning_rate=1e-3, freeze_norm_after=0, strategy=strategy)
+    recipe = Recipe(ModelRecipe(starting_out_channels=4), DataRecipe(4, 16), LossRecipe(weight_decay=10), run)
     network = build_trainer(recipe, {"starting_out_channels": 4}, Placement("default")).network
-    after = fit(recipe, clips, progress=False).weights
+    after = fit(recipe, clips).weights
     return np.concatenate([(after[weight.path] - weight.numpy()).ravel() for weight in network.weights])
 
 

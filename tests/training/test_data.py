@@ -20,11 +20,10 @@ from wcell_tf.data.splits import split_movies
 from wcell_tf.data.windows import cut_window
 from wcell_tf.movies import from_array
 from wcell_tf.ops import warp
-from wcell_tf.recipe import DataOptions
+from wcell_tf.recipe import DataRecipe, DatasetRecipe
 from wcell_tf.traits import Traits
 from wcell_tf.workflows.evaluation import evaluate
 from wcell_tf.workflows.preparation import prepare
-from wcell_tf.workflows.settings import PrepareOptions
 
 
 def noise(shape, dtype="uint16", seed=0):
@@ -81,7 +80,7 @@ def test_prepare_stores_each_frame_once_and_splits_by_movie(tmp_path):
         tifffile.imwrite(
             tmp_path / f"cell{index}.tif", noise((8, 32, 32), seed=index), imagej=True, metadata={"axes": "TYX"}
         )
-    windows = prepare(sorted(tmp_path.glob("*.tif")), tmp_path / "data", PrepareOptions())
+    windows = prepare(sorted(tmp_path.glob("*.tif")), tmp_path / "data", DatasetRecipe())
     assert windows == {"train": 14 * 4, "val": 3 * 4, "test": 3 * 4}
     assert sum(path.stat().st_size for path in tmp_path.glob("data/*.tfrecords")) < 1.02 * 20 * 8 * 32 * 32 * 2
     assert len(set(sum(json.loads((tmp_path / "data/dataset.json").read_text())["sources"].values(), []))) == 20
@@ -106,7 +105,7 @@ def test_a_window_takes_the_right_frames():
 
 def test_the_pipeline_slides_over_every_window():
     clip = np.float32(2.0 ** np.arange(9))[:, None, None, None] * np.ones((1, 16, 16, 1), "float32")
-    windows = pipeline._slide(pipeline.clips_in_memory([clip], 0), Traits(n_IF=3), DataOptions(patch_size=16), 0, 1)
+    windows = pipeline._slide(pipeline.clips_in_memory([clip], 0), Traits(n_IF=3), DataRecipe(patch_size=16), 0, 1)
     assert sorted(np.log2(window["frames"][:, 0, 0, 0]).tolist() for window in windows) == [
         [k, k + 4] for k in range(5)
     ]
@@ -116,7 +115,7 @@ def test_the_pipeline_slides_over_every_window():
 def test_augmentation_treats_a_windows_frames_alike(traits):
     start, change = np.random.default_rng(0).random((2, 1, 24, 24, 1), "float32")
     clip = start + 0.05 * change * np.arange(12, dtype="float32")[:, None, None, None]
-    options = DataOptions(
+    options = DataRecipe(
         patch_size=16, gaps=("3", "4"), augment=("flips", "turns", "reverse", "brightness", "contrast", "invert")
     )
     windows = list(pipeline.training_windows(pipeline.clips_in_memory([clip], 0), traits, options, 0).take(30))
@@ -158,7 +157,7 @@ def test_benchmark_layouts_are_prepared_and_scored(tmp_path, names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(imagecodecs.png_encode(image + offset))
     (folder / "tri_testlist.txt").write_text("00001/0001\r\n\r\n")
-    prepare([folder], tmp_path / "data", PrepareOptions())
+    prepare([folder], tmp_path / "data", DatasetRecipe())
     for source in (folder, tmp_path / "data"):
         table = evaluate(source, ["blend"])
         assert [table[name].ie for name in ("FFR", "LFR", "WF", "blend")] == pytest.approx([12, 8, 2, 2])

@@ -11,16 +11,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import wcell_tf
 from wcell_tf import UserError
-from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe, RunOptions
+from wcell_tf.recipe import DataRecipe, DatasetRecipe, LossRecipe, ModelRecipe, Recipe, RunRecipe
 from wcell_tf.training import checkpoints
 from wcell_tf.training.fit import fit
 from wcell_tf.training.optimizers import learning_rate
 from wcell_tf.workflows.preparation import prepare
-from wcell_tf.workflows.settings import PrepareOptions
 
 SMALL = ("--flagfile", ROOT / "flags/wcell4.cfg", "--patch_size=32", "--batch_size=4")
 CLIPS = [camera(spots(np.arange(12) / 4, (32, 32)))[..., None]]
-TINY = Recipe(ModelOptions(starting_out_channels=4), DataOptions(2, 16))
+TINY = Recipe(ModelRecipe(starting_out_channels=4), DataRecipe(2, 16))
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +28,7 @@ def data(tmp_path_factory):
     tifffile.imwrite(
         folder / "movie.tif", camera(spots(np.arange(40) / 4, (32, 32))), imagej=True, metadata={"axes": "TYX"}
     )
-    prepare([folder / "movie.tif"], folder / "records", PrepareOptions())
+    prepare([folder / "movie.tif"], folder / "records", DatasetRecipe())
     return folder / "records"
 
 
@@ -70,23 +69,23 @@ def test_a_killed_run_resumes_and_ends_as_a_model(data, tmp_path):
 def test_a_seed_repeats_a_run_in_mixed_precision():
     recipe = dataclasses.replace(
         TINY,
-        run=RunOptions(train_iters=4, precision="mixed_float16", freeze_norm_after=0.5),
-        loss=LossOptions(reduction="mean"),
+        run=RunRecipe(train_iters=4, precision="mixed_float16", freeze_norm_after=0.5),
+        loss=LossRecipe(reduction="mean"),
     )
-    first, again = (fit(recipe, CLIPS, progress=False).weights for _ in range(2))
+    first, again = (fit(recipe, CLIPS).weights for _ in range(2))
     assert first["decoder4_up/bias"].any()
     assert all(np.allclose(first[name], again[name], atol=1e-6) for name in first)
 
 
 def test_a_nan_loss_stops_the_run_before_it_is_saved(tmp_path):
-    recipe = dataclasses.replace(TINY, run=RunOptions(train_iters=10, optimizer="sgd", learning_rate=1e30))
+    recipe = dataclasses.replace(TINY, run=RunRecipe(train_iters=10, optimizer="sgd", learning_rate=1e30))
     with pytest.raises(UserError, match="not a number"):
-        fit(recipe, CLIPS, tmp_path, progress=False)
+        fit(recipe, CLIPS, tmp_path)
     assert not checkpoints.latest(tmp_path)
 
 
 def test_atcas_rate_halves_every_30_of_150_epochs():
-    run = RunOptions(learning_rate=2e-4, schedule="halving")
+    run = RunRecipe(learning_rate=2e-4, schedule="halving")
     assert [learning_rate(run, 1, epoch / 150) for epoch in (0, 29, 31, 149)] == [2e-4, 2e-4, 1e-4, 1.25e-5]
 
 

@@ -8,7 +8,7 @@ from wcell_tf import UserError, models
 from wcell_tf.losses import flow, perceptual
 from wcell_tf.losses.objective import Objective
 from wcell_tf.metrics.image_quality import quality
-from wcell_tf.recipe import LossOptions
+from wcell_tf.recipe import LossRecipe
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +49,12 @@ def gradient_of(network, options):
     ],
 )
 def test_each_term_alone_reaches_the_gradients(networks, vgg_file, name, options):
-    gradient = gradient_of(networks[name], LossOptions(**{"loss_weight": 0, "vgg_weights": vgg_file, **options}))
+    gradient = gradient_of(networks[name], LossRecipe(**{"loss_weight": 0, "vgg_weights": vgg_file, **options}))
     assert np.isfinite(gradient).all() and gradient.any()
 
 
 def test_the_contrast_term_changes_the_gradients(networks):
-    plain, added = (gradient_of(networks["fourframe"], LossOptions("log_mse", contrast_loss_weight=w)) for w in (0, 50))
+    plain, added = (gradient_of(networks["fourframe"], LossRecipe("log_mse", contrast_loss_weight=w)) for w in (0, 50))
     assert np.abs(plain - added).max() > 1e-3 * np.abs(plain).max()
 
 
@@ -73,7 +73,7 @@ def test_the_terms_equal_the_papers_equations(networks):
         "ssim": 1 - np.mean(ssim) / 2,
     }
     for loss, value in expected.items():
-        terms = Objective(LossOptions(loss, weight_decay=0.1), network, 2)(
+        terms = Objective(LossRecipe(loss, weight_decay=0.1), network, 2)(
             batch, {"frames": tf.constant(predicted)}, 0.0
         )
         assert float(terms["reconstruction"]) == pytest.approx(value, rel=1e-4)
@@ -112,7 +112,7 @@ def test_vgg_never_falls_back_to_random_weights(monkeypatch):
 
 def test_a_term_that_the_model_cannot_give_is_refused(networks):
     with pytest.raises(UserError, match="smoothness"):
-        Objective(LossOptions(smoothness_loss_weight=1), networks["wcell"], 2)
+        Objective(LossRecipe(smoothness_loss_weight=1), networks["wcell"], 2)
 
 
 def test_metrics_equal_other_libraries():

@@ -7,7 +7,7 @@ from wcell_tf.data.simulator import draw_scene
 from wcell_tf.errors import UserError
 from wcell_tf.ops.intensity import normalise, window_range
 from wcell_tf.ops.tensor import Tensor
-from wcell_tf.recipe import DataOptions
+from wcell_tf.recipe import DataRecipe
 from wcell_tf.traits import Traits
 
 AUGMENTATIONS = ("flips", "turns", "reverse", "brightness", "contrast", "noise", "invert", "halve")
@@ -19,8 +19,8 @@ def check_augmentations(names: tuple[str, ...]) -> None:
         raise UserError(f"unknown augmentation {', '.join(sorted(unknown))}; choose from {', '.join(AUGMENTATIONS)}")
 
 
-def real_window(seed: Tensor, raw: Window, traits: Traits, options: DataOptions) -> Window:
-    dice, wanted, size = Dice(seed), options.augment, options.patch_size
+def real_window(seed: Tensor, raw: Window, traits: Traits, recipe: DataRecipe) -> Window:
+    dice, wanted, size = Dice(seed), recipe.augment, recipe.patch_size
     count = traits.n_IF or 1
     stack = normalise(ops.concatenate([raw["frames"], raw["target"]]), *window_range(raw["ranges"]))
     stack = ops.reshape(stack, (traits.inputs + count, size, size, traits.channels))
@@ -51,16 +51,16 @@ def real_window(seed: Tensor, raw: Window, traits: Traits, options: DataOptions)
     return _relit(dice, window, traits, wanted)
 
 
-def simulated_window(seed: Tensor, raw: Window | None, traits: Traits, options: DataOptions) -> Window:
+def simulated_window(seed: Tensor, raw: Window | None, traits: Traits, recipe: DataRecipe) -> Window:
     """Noisy inputs and clean targets. A `raw` window lends a texture."""
-    dice, size = Dice(seed), options.patch_size
+    dice, size = Dice(seed), recipe.patch_size
     if traits.n_IF:
         t = ops.cast(ops.arange(1, traits.n_IF + 1), "float32") / (traits.n_IF + 1)
     else:
         t = ops.where(dice.chance(0.3), 0.5, dice.uniform(0.08, 0.92))[None]
     photo = raw and ops.reshape(normalise(raw["target"][0, ..., 0], *window_range(raw["ranges"])), (size, size))
     times = ops.concatenate([ops.convert_to_tensor([-1.0, 0.0, 1.0, 2.0]), t])
-    scene = draw_scene(dice, options.simulated_kind, times, size, photo)
+    scene = draw_scene(dice, recipe.simulated_kind, times, size, photo)
     # At a movie's ends the nearest frame repeats.
     before, first, last, after = ops.unstack(scene.noisy[:4])
     has_before, has_after = dice.coin(0.88), dice.coin(0.88)
@@ -79,7 +79,7 @@ def simulated_window(seed: Tensor, raw: Window | None, traits: Traits, options: 
         "paths": ops.concatenate(ops.unstack(scene.paths[:4]), -1),
         "path_weight": scene.weight[..., None] / (ops.mean(scene.weight) + 1e-6) * reliance,
     }
-    return _relit(dice, window, traits, options.augment)
+    return _relit(dice, window, traits, recipe.augment)
 
 
 def _relit(dice: Dice, window: Window, traits: Traits, wanted: tuple[str, ...]) -> Window:

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from wcell_tf.errors import UserError
 from wcell_tf.movies import Movie
+from wcell_tf.movies.timing import even_runs
 
 MAX_SIDE = 512
 MAX_BYTES = 32 * 2**20  # a clip
@@ -37,7 +38,7 @@ def movie_clips(
         indices = np.intersect1d(
             np.flatnonzero(measured), np.arange(sizes.t) if frames is None else np.array(frames, "int64")
         )
-        for run in _even_runs(indices, movie.times):
+        for run in (run for run in even_runs(indices, movie.clock) if len(run) >= 3):
             for stretch in np.array_split(run, -(-len(run) // length)):
                 pixels = np.stack([np.moveaxis(movie.read(t, z)[channel], 0, -1) for t in stretch])
                 for rows, columns in regions:
@@ -78,12 +79,3 @@ def _tiles(height: int, width: int) -> list[Region]:
         return [slice(a, b) for a, b in itertools.pairwise(edges)]
 
     return list(itertools.product(cuts(height), cuts(width)))
-
-
-def _even_runs(indices: np.ndarray, times: np.ndarray | None) -> list[np.ndarray]:
-    """Split at pauses, so that no window spans one."""
-    if len(indices) < 3:
-        return []
-    steps = np.diff(indices if times is None else times[indices])
-    uneven = np.flatnonzero(np.abs(np.log(steps / np.median(steps))) > np.log(1.5))
-    return [run for run in np.split(indices, uneven + 1) if len(run) >= 3]

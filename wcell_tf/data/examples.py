@@ -7,8 +7,10 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+import google_crc32c
+
 HEADER = struct.Struct("<Q4x")  # a record's length, and that number's checksum
-CHECKSUM = 4
+CHECKSUM = struct.Struct("<I")
 
 
 def read_examples(path: Path) -> Iterator[dict[str, memoryview]]:
@@ -17,11 +19,20 @@ def read_examples(path: Path) -> Iterator[dict[str, memoryview]]:
     with path.open("rb") as file:
         while header := file.read(HEADER.size):
             length = HEADER.unpack(header)[0] if len(header) == HEADER.size else size
-            if file.tell() + length + CHECKSUM > size:
+            if file.tell() + length + CHECKSUM.size > size:
                 raise ValueError("a record runs past the end of the file")
-            (features,) = _fields(memoryview(file.read(length + CHECKSUM))[:length])
+            record = file.read(length)
+            if file.read(CHECKSUM.size) != _checksum(record):
+                raise ValueError("a record does not match its checksum")
+            (features,) = _fields(memoryview(record))
             entries = (_fields(entry) for entry in _fields(features))
             yield {str(key, "utf-8"): values[0] for key, kind in entries if (values := _fields(_fields(kind)[0]))}
+
+
+def _checksum(record: bytes) -> bytes:
+    """TFRecord's masked CRC-32C."""
+    crc = google_crc32c.value(record)
+    return CHECKSUM.pack(((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
 
 
 def packed_integers(data: memoryview) -> list[int]:

@@ -12,7 +12,7 @@ from wcell_tf.data.augmentation import Window, real_window, simulated_window
 from wcell_tf.data.dice import DRAWS
 from wcell_tf.data.windows import HALVE_FROM, cut_window, gap_lengths, halved
 from wcell_tf.ops.intensity import frame_ranges
-from wcell_tf.recipe import DataOptions
+from wcell_tf.recipe import DataRecipe
 from wcell_tf.traits import Traits
 
 OPEN_CLIPS = 48  # windows alternate among this many clips
@@ -35,42 +35,42 @@ def clips_in_memory(clips: Sequence[np.ndarray], seed: int) -> tf.data.Dataset:
     return pairs.shuffle(len(clips), seed).map(lambda raw, shape: tf.reshape(tf.io.decode_raw(raw, tf.float32), shape))
 
 
-def training_windows(clips: tf.data.Dataset | None, traits: Traits, options: DataOptions, seed: int) -> tf.data.Dataset:
+def training_windows(clips: tf.data.Dataset | None, traits: Traits, recipe: DataRecipe, seed: int) -> tf.data.Dataset:
     """An endless stream of augmented windows, with the simulator's share among them."""
     seeds = tf.data.Dataset.counter(dtype=tf.int32).map(lambda number: tf.stack([number, seed * DRAWS]))
     if clips is None:
-        return seeds.map(lambda s: simulated_window(s, None, traits, options), tf.data.AUTOTUNE)
+        return seeds.map(lambda s: simulated_window(s, None, traits, recipe), tf.data.AUTOTUNE)
 
     def finish(number_and_run: tf.Tensor, raw: Window) -> Window:
-        if not options.simulated_share:
-            return real_window(number_and_run, raw, traits, options)
+        if not recipe.simulated_share:
+            return real_window(number_and_run, raw, traits, recipe)
         number = tf.cast(number_and_run[0], tf.float64)
         return tf.cond(
-            tf.floor((number + 1) * options.simulated_share) > tf.floor(number * options.simulated_share),
-            lambda: simulated_window(number_and_run, raw, traits, options),
-            lambda: real_window(number_and_run, raw, traits, options),
+            tf.floor((number + 1) * recipe.simulated_share) > tf.floor(number * recipe.simulated_share),
+            lambda: simulated_window(number_and_run, raw, traits, recipe),
+            lambda: real_window(number_and_run, raw, traits, recipe),
         )
 
-    raw = _slide(clips.repeat(), traits, options, seed, OPEN_CLIPS)
-    raw = raw.shuffle(min(2048, max(64, SHUFFLE_PIXELS // 5 // options.patch_size**2)), seed)
+    raw = _slide(clips.repeat(), traits, recipe, seed, OPEN_CLIPS)
+    raw = raw.shuffle(min(2048, max(64, SHUFFLE_PIXELS // 5 // recipe.patch_size**2)), seed)
     return tf.data.Dataset.zip(seeds, raw).map(finish, tf.data.AUTOTUNE)
 
 
-def validation_windows(clips: tf.data.Dataset, traits: Traits, options: DataOptions) -> tf.data.Dataset:
+def validation_windows(clips: tf.data.Dataset, traits: Traits, recipe: DataRecipe) -> tf.data.Dataset:
     """One pass, the same each time, without augmentation."""
-    plain = replace(options, augment=())
+    plain = replace(recipe, augment=())
     return _slide(clips, traits, plain, 0, OPEN_CLIPS).map(
         lambda raw: real_window(tf.constant([0, 0]), raw, traits, plain)
     )
 
 
-def _slide(clips: tf.data.Dataset, traits: Traits, options: DataOptions, seed: int, cycle: int) -> tf.data.Dataset:
+def _slide(clips: tf.data.Dataset, traits: Traits, recipe: DataRecipe, seed: int, cycle: int) -> tf.data.Dataset:
     """Each clip's windows, one for each first frame, in random order."""
-    gaps = tf.constant(gap_lengths(traits, options.gaps))
+    gaps = tf.constant(gap_lengths(traits, recipe.gaps))
 
     def windows(number: tf.Tensor, clip: tf.Tensor) -> tf.data.Dataset:
         dice = tf.random.split(tf.stack([number, seed]), 2)
-        if "halve" in options.augment:
+        if "halve" in recipe.augment:
             large = tf.reduce_min(tf.shape(clip)[1:3]) >= HALVE_FROM
             clip = tf.cond(
                 large & (tf.random.stateless_uniform((), dice[0]) < 0.5), lambda: halved(ops, clip), lambda: clip
@@ -81,7 +81,7 @@ def _slide(clips: tf.data.Dataset, traits: Traits, options: DataOptions, seed: i
 
         def cut(first: tf.Tensor, roll: tf.Tensor) -> Window:
             gap = fitting[tf.cast(roll[1] * tf.cast(tf.size(fitting), tf.float32), tf.int32)]
-            return cut_window(ops, clip, ranges, traits, first % (length - gap), gap, roll[2:], options.patch_size)
+            return cut_window(ops, clip, ranges, traits, first % (length - gap), gap, roll[2:], recipe.patch_size)
 
         return tf.data.Dataset.from_tensor_slices((tf.argsort(rolls[:, 0]), rolls)).map(cut)
 

@@ -6,7 +6,7 @@ the W-Cell-Net authors' `train.tfrecords`, `val.tfrecords` and `test.tfrecords` 
 
 import itertools
 import json
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,13 @@ class Records:
     def files(self, split: str) -> list[str]:
         return sorted(str(path) for path in self.folder.glob(f"{split}*.tfrecords"))
 
+    @property
+    def all_files(self) -> list[Path]:
+        return [self.folder / "dataset.json", *self.folder.glob("*.tfrecords")]
+
+    def count_clips(self, split: str) -> int:
+        return sum(self.description["clips"][split].values())
+
     def count_windows(self, split: str, gap: int) -> int:
         return sum(max(0, int(length) - gap) * count for length, count in self.description["clips"][split].items())
 
@@ -84,7 +91,14 @@ class Records:
                 for features in read_examples(Path(file)):
                     yield self._decode(features)
             except (LookupError, ValueError) as error:
-                raise UserError(f"{file} is cut short, or holds other records than ours or W-Cell-Net's") from error
+                raise UserError(
+                    f"{file} is damaged or cut short, or holds other records than ours or W-Cell-Net's"
+                ) from error
+
+    def verify(self, *splits: str) -> None:
+        """Finds damage now, which training might otherwise meet after hours."""
+        for split in () if self.original else splits:
+            deque(self.clips(split), 0)
 
     def _decode(self, features: Mapping[str, memoryview]) -> np.ndarray:
         if self.original:
@@ -94,13 +108,20 @@ class Records:
         return np.frombuffer(features["pixels"], dtype).reshape(packed_integers(features["shape"]))
 
     def _read_description(self) -> dict[str, Any]:
+        path = self.folder / "dataset.json"
         try:
-            description = json.loads((self.folder / "dataset.json").read_text())
-        except ValueError as error:
-            raise UserError(f"{self.folder / 'dataset.json'} is damaged: {error}") from error
-        if description["format_version"] > FORMAT_VERSION:
+            description = json.loads(path.read_bytes())
+            is_newer = description["format_version"] > FORMAT_VERSION
+            if not is_newer:
+                shards = dict(description["shards"])
+                description = {key: int(description[key]) for key in ("n_IF", "channels")} | {
+                    "clips": {split: dict(description["clips"][split]) for split in SPLITS}
+                }
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged; prepare the folder again") from error
+        if is_newer:
             raise UserError(f"{self.folder} was prepared by a newer wcell_tf")
-        for name, size in description["shards"].items():
+        for name, size in shards.items():
             if not (self.folder / name).exists() or (self.folder / name).stat().st_size != size:
                 raise UserError(f"{self.folder / name} is missing or cut short")
         return description

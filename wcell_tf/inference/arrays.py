@@ -1,92 +1,95 @@
-"""Interpolation of NumPy and Dask arrays, whose axes may come in any order."""
+"""Arrays in and out. An array is one Movie for each entry of its independent axes, such as positions."""
 
-import dataclasses
-import functools
+import itertools
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.inference.estimator import Estimator
-from wcell_tf.inference.job import Job, plan
-from wcell_tf.inference.timeline import check_factor
-from wcell_tf.movies import Movie, Sizes
+from wcell_tf.inference.interpolated import InterpolatedMovie
+from wcell_tf.movies import Movie, from_array
+
+Interpolate = Callable[[Movie, int], InterpolatedMovie]  # takes a movie, and how many there are
 
 
 class Layout:
-    """Rearranges an array as (along, every independent axis..., channel, Y, X), and back."""
+    """Rearranges an array as (independent axes..., T, Z, channels, Y, X), and back."""
 
     def __init__(self, axes: str, shape: tuple[int, ...], along: str) -> None:
         axes = axes.upper()
-        if (
-            len(axes) != len(shape)
-            or len(set(axes)) != len(axes)
-            or not axes.isalpha()
-            or not set(along + "YX") <= set(axes)
-        ):
+        if not (len(set(axes)) == len(axes) == len(shape) and axes.isalpha() and set(along + "YX") <= set(axes)):
             raise UserError(
                 f"axes must name each of the array's {len(shape)} axes once, with {along}, Y and X; got {axes!r}"
             )
-        self.rgb = "S" in axes
-        self.channel = "S" if self.rgb else "C" if "C" in axes else ""
-        independent = [axis for axis in axes if axis not in along + self.channel + "YX"]
-        self.order = [axes.index(axis) for axis in (along, *independent, *self.channel, "Y", "X")]
+        if not math.prod(shape):
+            raise UserError(f"cannot interpolate an array of shape {shape}, which holds no values")
+        self.movie_axes = "TZSYX" if "S" in axes else "TZCYX"
+        independent = [axis for axis in axes if axis not in self.movie_axes]
+        self.movies = tuple(shape[axes.index(axis)] for axis in independent)
+        arranged = [*independent, *self.movie_axes]
+        self.order = [axes.index(axis) for axis in arranged if axis in axes]
+        self.present = [axis in axes for axis in arranged]
 
     def arrange(self, array: Any) -> Any:
-        arranged = array.transpose(self.order)
-        return arranged if self.channel else arranged[..., None, :, :]
+        return array.transpose(self.order)[tuple(slice(None) if present else None for present in self.present)]
 
     def restore(self, arranged: Any) -> Any:
-        return (arranged if self.channel else arranged[..., 0, :, :]).transpose(np.argsort(self.order).tolist())
-
-    def movie(self, arranged: np.ndarray) -> Movie:
-        if arranged.dtype.kind not in "iuf" or not arranged.size:
-            raise UserError(f"cannot interpolate a {arranged.dtype} array of {arranged.size} values")
-        lanes, dtype = arranged.shape[1:-3], arranged.dtype.newbyteorder("=")
-        sizes = Sizes(len(arranged), math.prod(lanes), *arranged.shape[-3:])
-        return Movie(
-            lambda t, z: np.asarray(arranged[t, *np.unravel_index(z, lanes)], dtype), sizes, dtype, rgb=self.rgb
-        )
+        squeezed = arranged[tuple(slice(None) if present else 0 for present in self.present)]
+        return squeezed.transpose(np.argsort(self.order).tolist())
 
 
-def collect(job: Job, estimator: Estimator) -> np.ndarray:
-    """The whole result, as T x Z x C x Y x X."""
-    result = np.empty(job.result.sizes, job.result.dtype)
-    for frame in job.frames(estimator):
-        result[frame.t, frame.z] = frame.pixels
-    return result
+def interpolate_array(array: np.ndarray, layout: Layout, interpolate: Interpolate) -> np.ndarray:
+    arranged, result = layout.arrange(array), None
+    for index in np.ndindex(layout.movies):
+        slow = interpolate(from_array(arranged[index], layout.movie_axes), math.prod(layout.movies))
+        if result is None:
+            result = np.empty((*layout.movies, *slow.sizes), slow.dtype)
+        for t, z, frame in slow.frames():
+            result[*index, t, z] = frame
+    return layout.restore(result)
 
 
-def interpolate_lazily(array: Any, layout: Layout, factor: int, estimator: Estimator) -> Any:
-    """One task for each chunk of time and of the independent axes. It reads its neighbours' nearest frames too."""
+def interpolate_dask(array: Any, layout: Layout, along: str, factor: int, interpolate: Interpolate) -> Any:
+    """Reads nothing now. One task will plan each movie, and one will make each chunk of time."""
     import dask.array
 
-    check_factor(factor)
     arranged = layout.arrange(array)
-    length = len(arranged)
-    if length < 2:
-        raise UserError("interpolation needs at least two frames")
-    estimator = dataclasses.replace(estimator, job_pixels=arranged.size // length * (length - 1) * (factor - 1))
-    whole = dict.fromkeys((0, *range(arranged.ndim - 3, arranged.ndim)), -1)
-    edges = sorted({0, *np.minimum(np.cumsum(arranged.chunks[0]), length - 1).tolist()})
-    pieces = []
-    for start, stop in zip(edges, edges[1:], strict=False):
-        first = max(0, start - 1)
-        wanted = slice((start - first) * factor, (stop - first) * factor + (stop == length - 1))
-        piece = arranged[first : stop + 2].rechunk(whole)
-        task = functools.partial(_interpolate_chunk, layout=layout, factor=factor, wanted=wanted, estimator=estimator)
-        chunks = ((wanted.stop - wanted.start,), *piece.chunks[1:])
-        pieces.append(
-            piece.map_blocks(task, chunks=chunks, meta=np.empty((0,) * piece.ndim, array.dtype.newbyteorder("=")))
-        )
-    return layout.restore(dask.array.concatenate(pieces))
+    frames, slices, *frame_shape = arranged.shape[-5:]
+    if (slices if along == "Z" else frames) < 2:
+        raise UserError(f"interpolation needs at least two frames along {along}")
+    # A chunk makes the new frames that follow its own, for which it needs one frame before them and two after.
+    step, slices, context = (1, (slices - 1) * factor + 1, (0, 0)) if along == "Z" else (factor, slices, (1, 2))
+    edges = [0, *np.cumsum(arranged.chunks[-5]).tolist()]
+    dtype, movies = array.dtype.newbyteorder("="), []
+    for index in np.ndindex(layout.movies):
+        movie = arranged[index]
+        planned = dask.delayed(partial(_planned, partial(from_array, movie, layout.movie_axes), interpolate))
+        slow, chunks = planned(math.prod(layout.movies)), []
+        for start, stop in itertools.pairwise(edges):
+            first, outputs = max(0, start - context[0]), range(start * step, min(stop * step, (frames - 1) * step + 1))
+            chunk = dask.delayed(_chunk)(slow, movie[first : stop + context[1]], first, outputs)
+            chunks.append(dask.array.from_delayed(chunk, (len(outputs), slices, *frame_shape), dtype))
+        movies.append(dask.array.concatenate(chunks))
+    for size in reversed(layout.movies):
+        movies = [dask.array.stack(movies[start : start + size]) for start in range(0, len(movies), size)]
+    return layout.restore(movies[0])
 
 
-def _interpolate_chunk(
-    chunk: np.ndarray, layout: Layout, factor: int, wanted: slice, estimator: Estimator
-) -> np.ndarray:
-    job = plan(layout.movie(chunk), factor)
-    timeline = job.timeline.only(wanted)
-    result = dataclasses.replace(job.result, sizes=job.result.sizes._replace(t=len(timeline.times)))
-    return collect(dataclasses.replace(job, timeline=timeline, result=result), estimator).reshape(-1, *chunk.shape[1:])
+def _planned(open_movie: Callable[[], Movie], interpolate: Interpolate, movies: int) -> InterpolatedMovie:
+    return interpolate(open_movie(), movies)
+
+
+def _chunk(slow: InterpolatedMovie, pixels: np.ndarray, first: int, outputs: range) -> np.ndarray:
+    """`pixels` are the input's frames from `first` on. The few others that a job may need, it asks Dask for."""
+    job = slow.reader.job
+
+    def read(t: int, z: int) -> np.ndarray:
+        frame, depth = (z, t) if job.plan.along == "Z" else (t, z)
+        if not first <= frame < first + len(pixels):
+            return job.read(t, z)
+        return np.asarray(pixels[frame - first, depth], slow.dtype)
+
+    return slow.doing(job.reading_with(read)).block(outputs)

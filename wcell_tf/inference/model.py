@@ -1,30 +1,38 @@
-"""The public face of inference: `load_model` and `Model.interpolate`."""
+"""The public face of inference: `load_model`, `interpolate_movie` and `Model.interpolate`."""
 
-import dataclasses
 import os
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.inference.arrays import Layout, collect, interpolate_lazily
-from wcell_tf.inference.estimator import Estimator, Quality
-from wcell_tf.inference.job import Fill, check_axes, plan
-from wcell_tf.inference.runners import BlendRunner, Runner, SavedRunner
-from wcell_tf.movies import Movie
-from wcell_tf.store import find_savedmodel
+from wcell_tf.inference.arrays import Layout, interpolate_array, interpolate_dask
+from wcell_tf.inference.interpolated import InterpolatedMovie
+from wcell_tf.inference.job import Job
+from wcell_tf.inference.plan import Plan
+from wcell_tf.inference.request import Fill, Quality, Request
+from wcell_tf.inference.runtime import Blend, Runtime
+from wcell_tf.inference.runtime.saved import shared_runtime
+from wcell_tf.inference.stages import FIELD_STAGES, LOCAL_STAGES
+from wcell_tf.movies import Movie, as_movie
+from wcell_tf.movies.opening import parse_along
+from wcell_tf.store import BUILT_IN, built_in_name, find_savedmodel
 from wcell_tf.traits import Traits
 
+ModelSource = str | os.PathLike[str] | None
 
-@dataclasses.dataclass(frozen=True)
+
+@dataclass(frozen=True)
 class Model:
     name: str
-    runner: Runner = dataclasses.field(repr=False)
+    runtime: Runtime = field(repr=False)
 
     @property
     def traits(self) -> Traits:
-        return self.runner.traits
+        return self.runtime.traits
 
     def interpolate(
         self,
@@ -36,31 +44,37 @@ class Model:
         texture: bool = False,
         quality: Quality = "fast",
         interval: float | None = None,
-        fill: Fill | Literal["blank"] = (),
+        fill: Iterable[int | str] | str = (),
     ) -> Any:
-        """The movie with `factor - 1` new frames in each gap, in its own dtype and order of axes.
+        """The pixels of `interpolate_movie`, in the input's own dtype and order of axes.
 
         `movie` is a NumPy array, a Dask array (the result is then lazy) or a `Movie`. `axes` names an array's axes:
-        C is channels, S is RGB samples, and any other letter beside T, Y and X counts separate movies. It may be
-        left out for TYX. `interval` resamples a `Movie` to that many seconds a frame, in place of a factor. `fill`
-        lists frames to replace, counted from 0, and may hold "blank".
+        C is channels, S is RGB samples, and any other letter beside T, Z, Y and X counts separate movies. It may be
+        left out for TYX.
         """
-        estimator, along = Estimator(self.runner, texture, quality), along.upper()
-        check_axes(movie, axes, along)
-        fill = ["blank"] if isinstance(fill, str) and fill == "blank" else list(fill)
+        request = Request(factor, interval, _as_fill(fill), parse_along(along), texture, quality)
         if isinstance(movie, Movie):
-            job = plan(movie, factor, interval, fill, along)
-            return collect(job, estimator).reshape(job.result.shape)
+            return np.asarray(self.interpolated(as_movie(movie, axes), request))
         lazy = hasattr(movie, "__dask_graph__")
         array = movie if lazy else np.asarray(movie)
-        layout = Layout(axes or along + "YX", array.shape, along)
-        if lazy:
-            if interval or fill:
-                raise UserError("a Dask array takes a factor only, without interval or fill")
-            return interpolate_lazily(array, layout, factor or 0, estimator)
-        arranged = layout.arrange(array)
-        result = collect(plan(layout.movie(arranged), factor, interval, fill), estimator)
-        return layout.restore(result.reshape(-1, *arranged.shape[1:]))
+        layout = Layout(axes or request.along + "YX", array.shape, request.along)
+        each = partial(_one_of_several, self, request)
+        if not lazy:
+            return interpolate_array(array, layout, each)
+        if interval is not None or not (factor or request.fill):
+            raise UserError("a Dask array has no times; give a factor, or frames to fill")
+        self.check(request)
+        return interpolate_dask(array, layout, request.along, factor or 1, each)
+
+    def interpolated(self, movie: Movie, request: Request) -> InterpolatedMovie:
+        """The one path from a Movie to a Movie."""
+        self.check(request)
+        job = Job(Plan(movie, request), request, self.runtime, FIELD_STAGES, LOCAL_STAGES)
+        return InterpolatedMovie.of(job, self.name)
+
+    def check(self, request: Request) -> None:
+        if request.texture and not self.traits.displacements:
+            raise UserError("texture needs a model that gives displacements, such as the default one")
 
     def notes(self, factor: int | None) -> list[str]:
         """What a user should know of this model at this factor."""
@@ -70,18 +84,51 @@ class Model:
         return [f"{self.name} computes {fixed} evenly spaced frames a gap; other times are linear blends of those"]
 
 
-def load_model(source: str | os.PathLike[str] = "default") -> Model:
+def interpolate_movie(
+    movie: Any,
+    model: Model | ModelSource = None,
+    factor: int | None = None,
+    *,
+    axes: str | None = None,
+    along: str = "T",
+    interval: float | None = None,
+    fill: Iterable[int | str] | str = (),
+    texture: bool = False,
+    quality: Quality = "fast",
+    errors: bool = False,
+) -> InterpolatedMovie:
+    """A lazy Movie with `factor - 1` new frames in each gap of a Movie, a file or an array.
+
+    `interval` resamples to that many seconds a frame, in place of a factor. Planes that were never taken are computed
+    too, unless `fill` is "none"; it may list further frames to replace, counted from 0, and "blank". With `errors`,
+    the result has a movie of expected errors.
+    """
+    request = Request(factor, interval, _as_fill(fill), parse_along(along), texture, quality, errors)
+    return find_model(model).interpolated(as_movie(movie, axes, along), request)
+
+
+def load_model(source: ModelSource = None) -> Model:
     """A shipped model ("default", "wcell16", "atca"), "blend", a training run's folder or a SavedModel."""
     model = find_model(source)
-    model.runner.start()
+    model.runtime.start()
     return model
 
 
-def find_model(source: str | os.PathLike[str]) -> Model:
-    """At once and without TensorFlow, but its runner has yet to be started."""
-    return Model(
-        os.fspath(source),
-        BlendRunner()
-        if source == "blend"
-        else SavedRunner(find_savedmodel(source if isinstance(source, str) else Path(source))),
-    )
+def find_model(source: Model | ModelSource) -> Model:
+    """At once and without TensorFlow, which starts when the first frame is computed."""
+    if isinstance(source, Model):
+        return source
+    source = BUILT_IN + "default" if source is None else source
+    name = built_in_name(source)
+    if name == "blend":
+        return Model(name, Blend())
+    return Model(name or os.fspath(source), shared_runtime(find_savedmodel(source)))
+
+
+def _as_fill(fill: Iterable[int | str] | str) -> Fill:
+    entries = [fill] if isinstance(fill, str | int) else list(fill)
+    return tuple(entry.item() if isinstance(entry, np.generic) else entry for entry in entries)
+
+
+def _one_of_several(model: Model, request: Request, movie: Movie, movies: int) -> InterpolatedMovie:
+    return model.interpolated(movie, replace(request, movies=movies))

@@ -9,7 +9,7 @@ from wcell_tf.losses.contrast import contrast_error
 from wcell_tf.losses.pixel import PENALTIES, half_sum_per_window, mean_per_window
 from wcell_tf.losses.ssim import dssim
 from wcell_tf.ops.tensor import Tensor
-from wcell_tf.recipe import LossOptions
+from wcell_tf.recipe import LossRecipe
 
 # Each optional term, with the output of the network that it reads.
 NEEDS = {
@@ -22,18 +22,18 @@ NEEDS = {
 
 
 class Objective:
-    def __init__(self, options: LossOptions, network: keras.Model, batch_size: int) -> None:
-        self.options, self.network, self.batch_size = options, network, batch_size
-        optional = {name: getattr(options, f"{name}_loss_weight") for name in NEEDS}
-        weights = {"reconstruction": options.loss_weight, "decay": options.weight_decay, **optional}
+    def __init__(self, recipe: LossRecipe, network: keras.Model, batch_size: int) -> None:
+        self.recipe, self.network, self.batch_size = recipe, network, batch_size
+        optional = {name: getattr(recipe, f"{name}_loss_weight") for name in NEEDS}
+        weights = {"reconstruction": recipe.loss_weight, "decay": recipe.weight_decay, **optional}
         self.weights = {name: weight for name, weight in weights.items() if weight}
         for name in self.weights.keys() & NEEDS.keys():
             if NEEDS[name] not in network.output:
                 raise UserError(f"--{name}_loss_weight needs a model that gives {NEEDS[name]}, and this one does not")
-        if options.contrast_loss_weight and options.loss != "log_mse":
+        if recipe.contrast_loss_weight and recipe.loss != "log_mse":
             raise UserError("--contrast_loss_weight needs --loss=log_mse")
         if "perceptual" in self.weights:
-            self.vgg = perceptual.vgg16(options.perceptual_loss_endpoint, options.vgg_weights)
+            self.vgg = perceptual.vgg16(recipe.perceptual_loss_endpoint, recipe.vgg_weights)
 
     def __call__(self, batch: dict[str, Tensor], outputs: dict[str, Tensor], progress: Tensor) -> dict[str, Tensor]:
         """Each weighted term, as a mean over the windows. `progress` runs from 0 to 1 over the training."""
@@ -46,16 +46,16 @@ class Objective:
 
     def _reduce(self, x: Tensor) -> Tensor:
         # A mean over windows times the whole batch's size is the sum, however replicas share the batch.
-        return half_sum_per_window(x) * self.batch_size if self.options.reduction == "half_sum" else mean_per_window(x)
+        return half_sum_per_window(x) * self.batch_size if self.recipe.reduction == "half_sum" else mean_per_window(x)
 
     def _reconstruction(self, batch: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
-        predicted, true, options = outputs["frames"], batch["target"], self.options
-        if options.loss == "ssim":
+        predicted, true, recipe = outputs["frames"], batch["target"], self.recipe
+        if recipe.loss == "ssim":
             return dssim(predicted, true)
-        if options.loss == "log_mse":
-            faded = options.contrast_loss_weight and options.contrast_loss_weight * contrast_error(predicted, true)
+        if recipe.loss == "log_mse":
+            faded = recipe.contrast_loss_weight and recipe.contrast_loss_weight * contrast_error(predicted, true)
             return ops.log(_floored_mse(predicted, batch) + faded)
-        return self._reduce(PENALTIES[options.loss]((predicted - true) * options.pixel_scale))
+        return self._reduce(PENALTIES[recipe.loss]((predicted - true) * recipe.pixel_scale))
 
     def _decay(self, batch: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
         return sum(ops.sum(ops.square(ops.cast(weight, "float32"))) for weight in self.network.trainable_weights) / 2
@@ -67,7 +67,7 @@ class Objective:
     def _warping(self, batch: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
         first, last = (batch["frames"][:, end] for end in self.network.traits.ends)
         error = flow.warping_error(first, last, batch["target"], outputs["flows"], outputs["approximate_displacements"])
-        return error * self.options.pixel_scale
+        return error * self.recipe.pixel_scale
 
     def _smoothness(self, batch: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
         return flow.roughness(outputs["flows"])

@@ -19,7 +19,7 @@ from wcell_tf.models.graph import (
     model_inputs,
     per_image,
 )
-from wcell_tf.ops.fusion import fusable
+from wcell_tf.ops.compiling import compilable
 from wcell_tf.ops.resampling import depth_to_space, upsample
 from wcell_tf.ops.tensor import Tensor
 from wcell_tf.ops.warping import warp_planes
@@ -206,7 +206,7 @@ def _gather(images: Tensor, paths: Tensor, t: Tensor) -> Tensor:
     return ops.concatenate(_differences(*ops.split(_along(images, paths, 1), 4, 0), still, per_image(t)), 0)
 
 
-@fusable
+@compilable
 def _differences(before: Tensor, first: Tensor, last: Tensor, after: Tensor, still: Tensor, t: Tensor) -> list[Tensor]:
     base = first + t * (last - first)
     return [base, *(MAGNIFY * x for x in (before - base, last - first, after - base, still - base))]
@@ -216,7 +216,7 @@ def _compose(evidence: Tensor, gates: Tensor, detail: Tensor) -> Tensor:
     return _gated_sum(ops.split(evidence, 5, 0), ops.split(upsample(_planes(gates), 4), 5, 0), depth_to_space(detail))
 
 
-@fusable
+@compilable
 def _gated_sum(evidence: list[Tensor], gates: list[Tensor], detail: Tensor) -> Tensor:
     base, *others = evidence
     # Free detail cannot exceed the frames' disagreement, so a flat ground stays flat.

@@ -28,14 +28,17 @@ def assemble(stack: Stack) -> Iterator[Movie]:
 def _settled(stated: Movie, stack: Stack, position: tuple[int, ...]) -> Movie:
     """Drops what the file states about axes that it does not have, and adds what it holds for each plane."""
     sizes = stated.sizes
-    stamps, computed, labels = (
-        _by_plane(values, stack, position, sizes) for values in (stack.stamps, stack.computed, stack.labels)
+    stamps, marks, captions = (
+        _by_plane(values, stack, position, sizes) for values in (stack.stamps, stack.marks, stack.captions)
     )
     timing = Timing(None, None)
     if sizes.t > 1:
         timing = settle_timing(stated.interval, None if stamps is None else _frame_stamps(stamps))
     notes = stack.notes + timing.notes
-    if stated.provenance and computed is None:
+    computed = missing = None
+    if marks is not None and marks.any():
+        computed, missing = marks == "computed", marks == "missing"
+    elif stated.provenance:
         notes += ("this movie holds computed frames, but the marks that tell which are gone; use the original",)
     numbers = [f"p{index}" for index, size in zip(position, _sizes(stack, "P"), strict=True) if size > 1]
     return replace(
@@ -47,7 +50,8 @@ def _settled(stated: Movie, stack: Stack, position: tuple[int, ...]) -> Movie:
         interval=timing.interval,
         times=timing.times,
         computed=computed,
-        labels=labels,
+        missing=missing,
+        captions=captions,
         notes=notes,
         sources=stack.files,
     )

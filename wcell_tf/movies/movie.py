@@ -4,13 +4,17 @@ Whatever order a file has, a Movie is T, Z, C, Y, X, and it is read one CYX fram
 A position, tile or series is a Movie of its own.
 """
 
-from collections.abc import Callable, Mapping
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+CHUNK_PIXELS = 2**22  # a Dask chunk takes in further frames until it has this many
 
 
 class Sizes(NamedTuple):
@@ -58,13 +62,14 @@ class Movie:
     pixel_um: tuple[float, float] | None = None  # y, x
     z_step_um: float | None = None
     channels: tuple[Channel, ...] = field(default=(), repr=False)  # empty, or one a channel
-    computed: np.ndarray | None = field(default=None, repr=False)  # bool, T x Z x C: planes that were not measured
+    computed: np.ndarray | None = field(default=None, repr=False)  # bool, T x Z x C: planes that software made
+    missing: np.ndarray | None = field(default=None, repr=False)  # likewise: planes that were never taken
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)  # JSON: what computed them
     notes: tuple[str, ...] = ()  # what the reader assumed, for the user to see
     sources: tuple[Path, ...] = field(default=(), repr=False)  # what was opened, then every other file that it reads
     units: Units = field(default=Units(), repr=False)
     other_scale: OtherScale | None = field(default=None, repr=False)
-    labels: np.ndarray | None = field(default=None, repr=False)  # str objects, one a plane: see `plane_labels`
+    captions: np.ndarray | None = field(default=None, repr=False)  # str objects: see `plane_captions`
     info: str = field(default="", repr=False)  # the text of ImageJ's Show Info
     imagej_header: Mapping[str, Any] = field(default_factory=dict, repr=False)  # entries that are passed on unread
 
@@ -80,28 +85,72 @@ class Movie:
     @property
     def measured(self) -> np.ndarray:
         """Bool, T x Z x C: the planes that a microscope took."""
-        return np.ones(self.sizes[:3], bool) if self.computed is None else ~self.computed
+        measured = np.ones(self.sizes[:3], bool)
+        for other in (self.computed, self.missing):
+            if other is not None:
+                measured &= ~other
+        return measured
 
     @property
-    def plane_labels(self) -> np.ndarray:
+    def clock(self) -> np.ndarray:
+        """Each frame's time: in seconds where that is known, and else in frames."""
+        return np.arange(self.sizes.t) * (self.interval or 1.0) if self.times is None else self.times
+
+    @property
+    def plane_captions(self) -> np.ndarray:
         """Str objects, T x Z x C: the original slice labels, or "".
 
-        A copy with more frames or slices may keep its parent's `labels`: they are spread evenly, as its frames are.
+        A copy with more frames or slices may keep its parent's `captions`: they are spread evenly, as its frames are.
         """
         spread = np.full(self.sizes[:3], "", object)
-        if self.labels is None:
+        if self.captions is None:
             return spread
         places = []
-        for new, old in zip(spread.shape, self.labels.shape, strict=True):
+        for new, old in zip(spread.shape, self.captions.shape, strict=True):
             factor = (new - 1) // max(old - 1, 1)
             if (old - 1) * factor != new - 1 or new < old:
                 return spread
             places.append(np.arange(old) * factor)
-        spread[np.ix_(*places)] = self.labels
+        spread[np.ix_(*places)] = self.captions
         return np.where(self.measured, spread, "")
 
+    def stretches(self) -> list[range]:
+        """The frames, in the runs that are cheapest to read together."""
+        return [range(t, t + 1) for t in range(self.sizes.t)]
+
+    def frames(self, stretch: range | None = None) -> Iterator[tuple[int, int, np.ndarray]]:
+        """(t, z, pixels) of every frame, or of those in `stretch`, in the order that costs least."""
+        for t, z in itertools.product(stretch or range(self.sizes.t), range(self.sizes.z)):
+            yield t, z, self.read(t, z)
+
+    def block(self, stretch: range) -> np.ndarray:
+        """Consecutive frames, as T x Z x C x Y x X."""
+        pixels = np.empty((len(stretch), *self.sizes[1:]), self.dtype)
+        for t, z, frame in self.frames(stretch):
+            pixels[t - stretch.start, z] = frame
+        return pixels
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        pixels = np.empty(self.sizes, dtype or self.dtype)
-        for t, z in np.ndindex(*self.sizes[:2]):
-            pixels[t, z] = self.read(t, z)
-        return pixels.reshape(self.shape)
+        return np.asarray(self.block(range(self.sizes.t)).reshape(self.shape), dtype)
+
+    def to_dask(self) -> Any:
+        """A lazy Dask array with the movie's `axes`, in chunks of whole time points."""
+        import dask.array
+
+        edges = [0]
+        for stretch in self.stretches():
+            if (stretch.start - edges[-1]) * math.prod(self.sizes[1:]) >= CHUNK_PIXELS:
+                edges.append(stretch.start)
+        movie = dask.delayed(_Sealed(self), traverse=False)
+        chunks = [
+            dask.array.from_delayed(movie.block(range(start, stop)), (stop - start, *self.sizes[1:]), self.dtype)
+            for start, stop in itertools.pairwise([*edges, self.sizes.t])
+        ]
+        return dask.array.concatenate(chunks)[tuple(slice(None) if axis in self.axes else 0 for axis in "TZC")]
+
+
+class _Sealed:
+    """Dask takes a dataclass apart to look for tasks in it."""
+
+    def __init__(self, movie: Movie) -> None:
+        self.block = movie.block

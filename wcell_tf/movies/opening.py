@@ -20,7 +20,7 @@ from wcell_tf.movies.stack import Stack
 
 def open_movies(path: str | os.PathLike[str], *, axes: str | None = None, along: str = "T") -> list[Movie]:
     """Every position, tile and series in file order, with or without time. No pixels are read."""
-    along = _parse_along(along)
+    along = parse_along(along)
     axes = parse_axes(axes) if axes else None
     shown, path = Path(path), Path(path).absolute()
     with opening(shown):
@@ -38,7 +38,7 @@ def select_movies(
     movies: Sequence[Movie], *, along: str = "T", series: int | None = None
 ) -> tuple[list[Movie], list[str]]:
     """The movies that can be interpolated along the axis, and a line for each one that cannot."""
-    along = _parse_along(along)
+    along = parse_along(along)
     file = movies[0].sources[0].name if movies[0].sources else "the movie"
     if series is not None and not 0 <= series < len(movies):
         raise UserError(f"{file} has no series {series}: --series goes from 0 to {len(movies) - 1}")
@@ -89,9 +89,21 @@ def from_array(array: Any, axes: str) -> Movie:
     return next(assemble(Stack("".join(order), shape, array.dtype, len(outer), read)))
 
 
-def _parse_along(along: str) -> str:
+def as_movie(source: Any, axes: str | None = None, along: str = "T", series: int | None = None) -> Movie:
+    """What the API's calls take: a Movie, a file or an array, which is TYX (or ZYX along Z) unless `axes` says more."""
+    along = parse_along(along)
+    if isinstance(source, str | os.PathLike):
+        return open_movie(source, axes=axes, along=along, series=series)
+    if not isinstance(source, Movie):
+        return from_array(source, axes or along + "YX")
+    if axes and axes.upper() != source.axes:
+        raise UserError(f"this Movie's axes are {source.axes}; give other axes to open_movie")
+    return source
+
+
+def parse_along(along: str) -> str:
     if along.upper() not in ("T", "Z"):
-        raise UserError(f"--along must be T or Z, not {along!r}")
+        raise UserError(f"along is T or Z, not {along!r}")
     return along.upper()
 
 

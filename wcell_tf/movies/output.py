@@ -1,93 +1,95 @@
-"""The one way out: refuses a bad output before the long work, then writes it frame by frame."""
+"""Saves movies: refuses a bad output before the long work, then writes it frame by frame."""
 
 import math
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.movies.atomic import atomic_output, staging_folder, writing
+from wcell_tf.files import Output, real_path, writing
 from wcell_tf.movies.movie import Movie
 from wcell_tf.movies.writers import FORMATS, Format, Write, format_for
+from wcell_tf.progress import OnProgress, Progress, ignore
 
 BYTES_A_PAGE = 512  # a generous share of the headers and labels
 
 
-def default_suffix(movie: Movie) -> str:
-    """The ending of the most widely read format that can hold the movie."""
-    return next(row.endings[0] for row in FORMATS if row.holds(movie))
+def save_movie(
+    movie: Movie, path: str | os.PathLike[str], *, overwrite: bool = False, progress: OnProgress = ignore
+) -> None:
+    """Writes any Movie, with its marks and calibration, in the format that the name's ending picks."""
+    if not isinstance(movie, Movie):
+        raise UserError("save_movie takes a Movie and then a path; from_array makes a Movie of an array")
+    save_together([MovieOutput(movie, Path(path), format_for(Path(path)), overwrite)], progress)
 
 
-def check_output(path: str | os.PathLike[str], movie: Movie, *, overwrite: bool) -> None:
-    """Raises a UserError if `movie` cannot or must not be written to `path`. Makes the parent folders."""
-    path = Path(path)
-    row = format_for(path)
-    if not row.holds(movie):
-        raise UserError(
-            f"{row.name} cannot hold {movie.dtype} pixels; end the output's name in {default_suffix(movie)}"
-        )
-    row.load()
-    with writing(path):
-        _check_inputs_are_safe(path, movie)
-        _check_replaceable(path, row, overwrite)
-    with staging_folder(path) as staging:
-        free = shutil.disk_usage(staging).free
-    needed = math.prod(movie.sizes[:3]) * (math.prod(movie.sizes[3:]) * movie.dtype.itemsize + BYTES_A_PAGE)
-    if needed > free:
-        space = f"{needed / 1e6:,.1f} MB of space needed, {free / 1e6:,.1f} MB free"
-        raise UserError(f"cannot write {path}: the disk is too full ({space})")
+@dataclass(frozen=True)
+class MovieOutput:
+    movie: Movie
+    path: Path
+    format: Format
+    overwrite: bool = False
+    other_inputs: Sequence[Path] = ()  # to guard beside the movie's own
 
+    @property
+    def output(self) -> Output:
+        is_ours = self.format.load().is_own_output if self.format.is_folder else None
+        inputs = (*self.movie.sources, *self.other_inputs)
+        return Output(self.path, self.overwrite, inputs, self.format.is_folder, is_ours)
 
-@contextmanager
-def create_movie(path: str | os.PathLike[str], movie: Movie, *, overwrite: bool) -> Iterator[Write]:
-    """Yields `write(t, z, frame)`, to be called once a CYX frame in any order. `movie` only describes the output."""
-    path = Path(path)
-    check_output(path, movie, overwrite=overwrite)
-    row = format_for(path)
-    written = np.zeros(movie.sizes[:2], bool)
-    with atomic_output(path) as temporary:
-        with row.load().create(temporary, movie) as write_frame:
+    def check(self) -> None:
+        movie, path = self.movie, self.path
+        if not self.format.holds(movie):
+            advice = f"end the output's name in {default_format(movie).endings[0]}"
+            raise UserError(f"{self.format.name} cannot hold {movie.dtype} pixels; {advice}")
+        self.format.load()
+        output = self.output
+        # A new movie would become one more frame of a folder of frames.
+        if holders := set(output.target.parents) & set(map(real_path, output.inputs)):
+            raise UserError(f"the output {path} lies inside the input {holders.pop()}; choose another place")
+        output.check()
+        free = shutil.disk_usage(output.target if output.target.is_dir() else output.target.parent).free
+        needed = math.prod(movie.sizes[:3]) * (math.prod(movie.sizes[3:]) * movie.dtype.itemsize + BYTES_A_PAGE)
+        if needed > free:
+            space = f"{needed / 1e6:,.1f} MB of space needed, {free / 1e6:,.1f} MB free"
+            raise UserError(f"cannot write {path}: the disk is too full ({space})")
+
+    @contextmanager
+    def writer(self) -> Iterator[Write]:
+        """Yields `write(t, z, frame)`, which takes the frames in any order."""
+        movie = self.movie
+        with self.output.staged() as made, self.format.load().create(made, movie) as write_frame:
 
             def write(t: int, z: int, frame: np.ndarray) -> None:
-                if not (0 <= t < movie.sizes.t and 0 <= z < movie.sizes.z):
-                    raise IndexError(f"no frame at t={t}, z={z} in {movie.sizes}")
                 if frame.shape != movie.sizes[2:] or frame.dtype != movie.dtype:
                     raise ValueError(f"expected {movie.dtype} {movie.sizes[2:]}, got {frame.dtype} {frame.shape}")
-                with writing(path):
-                    write_frame(int(t), int(z), frame)
-                written[t, z] = True
+                with writing(self.path):
+                    write_frame(t, z, frame)
 
             yield write
-        if not written.all():
-            raise RuntimeError(f"{np.count_nonzero(~written)} frames of {path} were never written")
-        # Hours may have passed since the first look.
-        _check_replaceable(path, row, overwrite)
 
 
-def _check_inputs_are_safe(path: Path, movie: Movie) -> None:
-    output = path.resolve()
-    for source in map(Path.resolve, movie.sources):
-        if output.exists() and source.exists() and output.samefile(source):
-            raise UserError(f"the output {path} is the input; choose another name")
-        if source.is_relative_to(output):
-            raise UserError(f"the output {path} contains the input; choose another name")
-        if output.is_relative_to(source):
-            raise UserError(f"the output {path} lies inside the input {source}; choose another place")
+def save_together(outputs: Sequence[MovieOutput], progress: OnProgress = ignore) -> None:
+    """Movies of equal length in one pass, so that what they share is computed once."""
+    for output in outputs:
+        output.check()
+    leader = outputs[0].movie
+    task, total = f"writing {outputs[0].path.name}", leader.sizes.t * leader.sizes.z
+    progress(Progress(task, 0, total))
+    with ExitStack() as stack:
+        write, *other_writes = (stack.enter_context(output.writer()) for output in outputs)
+        for done, (t, z, frame) in enumerate(leader.frames(), 1):
+            write(t, z, frame)
+            for write_other, other in zip(other_writes, outputs[1:], strict=True):
+                write_other(t, z, other.movie.read(t, z))
+            progress(Progress(task, done, total))
 
 
-def _check_replaceable(path: Path, row: Format, overwrite: bool) -> None:
-    if path.is_dir():
-        if not row.is_folder:
-            raise UserError(f"the output {path} is a folder; choose another name")
-        if not any(path.iterdir()):
-            return
-        if not row.load().is_own_output(path):
-            raise UserError(f"the folder {path} holds files that wcell_tf did not write, so it is never replaced")
-    elif path.exists() and not path.is_file():
-        raise UserError(f"the output {path} is not an ordinary file; choose another name")
-    if path.exists() and not overwrite:
-        raise UserError(f"{path} exists; pass --overwrite to replace it")
+def default_format(movie: Movie) -> Format:
+    """The most widely read format that can hold the movie."""
+    return next(row for row in FORMATS if row.holds(movie))

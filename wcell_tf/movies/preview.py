@@ -1,18 +1,17 @@
 """A small H.264 movie to look at."""
 
 import math
-import os
 import subprocess
 from contextlib import suppress
 from functools import reduce
-from pathlib import Path
 
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.movies.atomic import atomic_output
+from wcell_tf.files import Output
 from wcell_tf.movies.colours import shown_luts
 from wcell_tf.movies.movie import Movie
+from wcell_tf.progress import OnProgress, Progress, ignore
 
 LONG_SIDE = 512
 FRAMES_A_SECOND = 24
@@ -22,8 +21,8 @@ CONTRAST_PERCENTILES = (0.1, 99.9)
 TAG_COLOUR = (255, 160, 0)
 
 
-def write_preview(path: str | os.PathLike[str], movie: Movie, *, along: str = "T") -> None:
-    """Plays along T or Z, with the other axis projected. Replaces `path`."""
+def write_preview(output: Output, movie: Movie, *, along: str = "T", progress: OnProgress = ignore) -> None:
+    """Plays along T or Z, with the other axis projected."""
     import imageio_ffmpeg
 
     axis = "TZ".index(along.upper())
@@ -32,8 +31,8 @@ def write_preview(path: str | os.PathLike[str], movie: Movie, *, along: str = "T
     width, height = (max(2, 2 * round(side * scale / 2)) for side in (movie.sizes.x, movie.sizes.y))
     rate = min(FRAMES_A_SECOND, math.ceil(count / MIN_SECONDS))
     limits, luts = _contrast(movie, axis), shown_luts(movie)
-    computed = np.logical_not(movie.measured.all(axis=(1 - axis, 2)))
-    with atomic_output(path) as temporary:
+    computed = np.zeros(count, bool) if movie.computed is None else np.asarray(movie.computed.any((1 - axis, 2)))
+    with output.staged() as temporary:
         # ffmpeg gets a fixed name in the hidden folder: the user's could read as an option or a URL.
         encoded = temporary.with_name("encoded.mp4")
         source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {rate} -i pipe:0"
@@ -45,10 +44,11 @@ def write_preview(path: str | os.PathLike[str], movie: Movie, *, along: str = "T
                 for index in range(count):
                     colours = _composite(_projected(movie, axis, index), limits, luts)
                     ffmpeg.stdin.write(_picture(colours, (width, height), computed[index]))
+                    progress(Progress(f"writing {output.path.name}", index + 1, count))
             complaint = ffmpeg.communicate()[1].decode(errors="replace").strip()
         if ffmpeg.returncode or "No space left" in complaint:
             cause = "the disk is full" if "No space left" in complaint else complaint.partition("\n")[0]
-            raise UserError(f"cannot write {Path(path)}: {cause or 'ffmpeg was stopped'}")
+            raise UserError(f"cannot write {output.path}: {cause or 'ffmpeg was stopped'}")
         encoded.replace(temporary)
 
 

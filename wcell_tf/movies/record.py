@@ -13,7 +13,7 @@ KEY = "wcell_tf"
 
 
 def make_record(movie: Movie) -> dict[str, Any]:
-    labels = movie.plane_labels
+    captions = movie.plane_captions
     return {
         "provenance": dict(movie.provenance),
         "rgb": bool(movie.rgb),
@@ -27,7 +27,7 @@ def make_record(movie: Movie) -> dict[str, Any]:
         ],
         "units": movie.units,
         "other_scale": movie.other_scale,
-        "labels": labels.tolist() if labels.any() else None,
+        "labels": captions.tolist() if captions.any() else None,
         "info": movie.info,
         "imagej_header": dict(movie.imagej_header),
     }
@@ -49,8 +49,8 @@ def with_record(stack: Stack, record: Mapping[str, Any]) -> Stack:
     # Another program may have cut channels out and kept the record.
     if record["rgb"] or len(channels) in (0, len(metadata.get("channels", ()))):
         metadata["channels"] = channels
-    labels = None if record["labels"] is None else by_block(np.array(record["labels"], object), stack)
-    return replace(stack, metadata=metadata, labels=labels)
+    captions = None if record["labels"] is None else by_block(np.array(record["labels"], object), stack)
+    return replace(stack, metadata=metadata, captions=captions)
 
 
 def by_block(planes: np.ndarray, stack: Stack) -> np.ndarray | None:

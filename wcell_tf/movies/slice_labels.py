@@ -12,7 +12,7 @@ import numpy as np
 from wcell_tf.movies.movie import Movie
 
 _LABEL = re.compile(
-    r"(?P<mark>computed|measured)(?:; t=(?P<time>-?[\d.]+(?:e[-+]\d+)?) s)?"
+    r"(?P<mark>computed|measured|missing)(?:; t=(?P<time>-?[\d.]+(?:e[-+]\d+)?) s)?"
     r'(?:; channel=(?P<channel>"(?:[^"\\]|\\.)*"))?(?:; (?P<original>.*))?',
     re.DOTALL,
 )
@@ -20,7 +20,7 @@ _LABEL = re.compile(
 
 class SliceLabel(NamedTuple):
     original: str
-    computed: bool | None = None  # None where the label is not one of ours
+    mark: str = ""  # empty where the label is not one of ours
     time: float = np.nan
     channel: str | None = None
 
@@ -30,21 +30,24 @@ def parse_label(text: str) -> SliceLabel:
     if match is None:
         return SliceLabel(text)
     channel = json.loads(match["channel"] or "null")
-    return SliceLabel(match["original"] or "", match["mark"] == "computed", float(match["time"] or "nan"), channel)
+    return SliceLabel(match["original"] or "", match["mark"], float(match["time"] or "nan"), channel)
 
 
-def measured_pages(movie: Movie, *, packed: bool) -> np.ndarray:
-    """Bool, T x Z x pages. A `packed` page holds all the colour samples of a frame."""
-    return np.asarray(movie.measured.all(axis=2, keepdims=True)) if packed else movie.measured
+def page_marks(movie: Movie, *, packed: bool) -> np.ndarray:
+    """The mark of each page, T x Z x pages. A `packed` page holds all the colour samples of a frame."""
+    ranks = (~movie.measured).astype("uint8")
+    if movie.missing is not None:
+        ranks[movie.missing] = 2
+    return np.array(["measured", "computed", "missing"], object)[ranks.max(2, keepdims=True) if packed else ranks]
 
 
 def slice_labels(movie: Movie, *, packed: bool) -> list[str]:
     """One a page, in TZC order."""
-    measured = measured_pages(movie, packed=packed)
-    originals = movie.plane_labels
+    marks = page_marks(movie, packed=packed)
+    originals = movie.plane_captions
     labels = []
-    for t, z, c in np.ndindex(measured.shape):
-        parts = ["measured" if measured[t, z, c] else "computed"]
+    for t, z, c in np.ndindex(marks.shape):
+        parts = [str(marks[t, z, c])]
         if movie.times is not None:
             parts.append(f"t={movie.times[t]:.15g} s")
         if movie.channels and movie.channels[c].name and not packed:

@@ -46,8 +46,8 @@ class Stack:
     metadata: Metadata = field(default_factory=Metadata)
     # One entry a block, or anything that broadcasts to shape[:outer].
     stamps: np.ndarray | None = None  # seconds; NaN where unknown
-    computed: np.ndarray | None = None
-    labels: np.ndarray | None = None
+    marks: np.ndarray | None = None  # "measured", "computed", "missing", or "" where the file does not say
+    captions: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()  # those it reads besides the one that was opened
 

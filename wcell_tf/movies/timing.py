@@ -1,4 +1,4 @@
-"""Settles a movie's interval from the one that was asked for and the time stamps of what happened."""
+"""A movie's pace: its interval, from the one that was asked for and the stamps of what happened, and its pauses."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 AGREEMENT = 0.02  # a stated interval this near to the stamps' is the same interval, without the clock's jitter
 CALENDAR_SECONDS = 1e8  # stamps beyond this are dates, not time since the start
+UNEVEN = 1.5  # steps that differ by more than this factor are not one pace
 PAUSE = 0.1  # steps further than this from the median are pauses or dropped frames
 
 
@@ -34,3 +35,12 @@ def settle_timing(stated: float | None, stamps: np.ndarray | None) -> Timing:
         return Timing(stated, stamps)
     note = f"the file states an interval of {stated:.6g} s, but its time stamps show {observed:.6g} s: took the stamps"
     return Timing(observed, stamps, (note,))
+
+
+def even_runs(frames: np.ndarray, clock: np.ndarray) -> list[np.ndarray]:
+    """The indices `frames`, cut at each pause: wherever a step is unlike the usual one."""
+    if len(frames) < 2:
+        return [frames]
+    steps = np.diff(clock[frames])
+    ratios = steps / np.quantile(steps, 0.5, method="lower")
+    return np.split(frames, np.flatnonzero((ratios > UNEVEN) | (ratios < 1 / UNEVEN)) + 1)

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from wcell_tf.ops.fusion import fusable
+from wcell_tf.ops.compiling import compilable
 from wcell_tf.ops.tensor import Tensor
 
 
@@ -36,7 +36,7 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
     return warp_planes(image, *ops.unstack(flow, 2, axis=-1))
 
 
-@fusable
+@compilable
 def warp_planes(image: Tensor, dy: Tensor, dx: Tensor) -> Tensor:
     return sample(image, *landing_points(dy, dx))
 

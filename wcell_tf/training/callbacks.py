@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-from tqdm import tqdm
 
 from wcell_tf.errors import UserError
-from wcell_tf.recipe import RunOptions
+from wcell_tf.progress import OnProgress, Progress
+from wcell_tf.recipe import RunRecipe
 from wcell_tf.training.optimizers import learning_rate
 
 Logs = dict[str, Any]
@@ -18,7 +18,7 @@ Logs = dict[str, Any]
 class Clock(keras.callbacks.Callback):
     """Counts steps and progress, sets the learning rate from them, and stops `fit` when progress reaches `until`."""
 
-    def __init__(self, run: RunOptions, total: int, step: int, progress: float) -> None:
+    def __init__(self, run: RunRecipe, total: int, step: int, progress: float) -> None:
         super().__init__()
         self.run, self.total, self.step, self.progress, self.until = run, total, step, progress, 1.0
         self.round = math.gcd(10, total, run.val_every, run.save_every, run.plot_every, step)
@@ -69,14 +69,14 @@ class Every(keras.callbacks.Callback):
             self.action()
 
 
-class ProgressBar(keras.callbacks.Callback):
-    def __init__(self, clock: Clock, bar: tqdm) -> None:
+class Report(keras.callbacks.Callback):
+    def __init__(self, clock: Clock, progress: OnProgress) -> None:
         super().__init__()
-        self.clock, self.bar = clock, bar
+        self.clock, self.progress = clock, progress
         self.shown: dict[str, str] = {}
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         figures = {key: f"{float(value):.3g}" for key, value in (logs or {}).items() if key in ("loss", "val_gain_db")}
         self.shown |= {"step": str(self.clock.step), **figures}
-        self.bar.set_postfix(self.shown, refresh=False)
-        self.bar.update(self.clock.progress - self.bar.n)
+        detail = ", ".join(f"{key}={value}" for key, value in self.shown.items())
+        self.progress(Progress("training", self.clock.progress, 1.0, detail))

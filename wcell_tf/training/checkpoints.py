@@ -11,8 +11,10 @@ import numpy as np
 
 from wcell_tf import models
 from wcell_tf.errors import UserError
-from wcell_tf.movies import atomic_output
-from wcell_tf.store import FORMAT_VERSION, find_savedmodel, read_description, read_weights
+from wcell_tf.files import Output
+from wcell_tf.store import built_in_name, find_savedmodel, read_description, read_weights
+
+FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, **{key: getattr(self, key) for key in _HEADER}}
         arrays: dict[str, Any] = {f"{part}/{k}": v for part in _PARTS for k, v in getattr(self, part).items()}
-        with atomic_output(path) as temporary, temporary.open("wb") as file:
+        with Output(path).staged() as temporary, temporary.open("wb") as file:
             np.savez(file, header=json.dumps(header), **arrays)
 
 
@@ -65,19 +67,19 @@ def latest(run_dir: Path) -> Path | None:
 
 def load(source: str | Path) -> Checkpoint:
     """From a checkpoint file, a run's latest checkpoint, or a SavedModel by its name or path."""
-    path = Path(source) if Path(source).is_file() else latest(Path(source))
+    path = None if built_in_name(source) else Path(source) if Path(source).is_file() else latest(Path(source))
     if path is None:
         savedmodel = find_savedmodel(source)
         description = read_description(savedmodel)
-        return Checkpoint(description["model_name"], description["options"], read_weights(savedmodel))
+        return Checkpoint(description.model_name, description.options, read_weights(savedmodel))
     try:
         with np.load(path) as file:
             header = json.loads(str(file["header"]))
             parts: dict[str, Any] = {
                 part: {k.partition("/")[2]: file[k] for k in file if k.startswith(part)} for part in _PARTS
             }
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        if header["format_version"] <= FORMAT_VERSION:
+            return Checkpoint(**({key: header[key] for key in _HEADER} | parts))
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is not a whole wcell_tf checkpoint") from error
-    if header["format_version"] > FORMAT_VERSION:
-        raise UserError(f"{path} was saved by a newer wcell_tf")
-    return Checkpoint(**({key: header[key] for key in _HEADER} | parts))
+    raise UserError(f"{path} was saved by a newer wcell_tf")

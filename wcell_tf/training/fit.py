@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import keras
-from tqdm import tqdm
 
 from wcell_tf import models
 from wcell_tf.data.records import Records
 from wcell_tf.errors import UserError
 from wcell_tf.losses.objective import Objective
-from wcell_tf.recipe import Recipe, RunOptions
+from wcell_tf.progress import OnProgress, ignore
+from wcell_tf.recipe import Recipe, RunRecipe
 from wcell_tf.training import checkpoints
-from wcell_tf.training.callbacks import Clock, Every, ProgressBar
+from wcell_tf.training.callbacks import Clock, Every, Report
 from wcell_tf.training.checkpoints import Checkpoint
 from wcell_tf.training.optimizers import make_optimizer
 from wcell_tf.training.sources import Batches, Data, count_windows, make_batches
@@ -23,21 +23,25 @@ from wcell_tf.training.strategy import Placement
 from wcell_tf.training.trainer import Trainer
 
 DEFAULT_STEPS = 100_000
-BAR = "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 def fit(
-    recipe: Recipe, data: Data, run_dir: Path | None = None, placement: Placement | None = None, progress: bool = True
+    recipe: Recipe,
+    data: Data,
+    run_dir: Path | None = None,
+    placement: Placement | None = None,
+    progress: OnProgress = ignore,
 ) -> Checkpoint:
     """Train, and return the last state. With a `run_dir`, log to it, save to it, and resume from it."""
     placement = placement or Placement(recipe.run.strategy)
     if recipe.run.max_minutes and placement.workers > 1:
         raise UserError("--max_minutes cannot serve several workers, whose clocks differ")
-    name, options = recipe.model.model_name, model_options(recipe, data)
     resumed = checkpoints.load(run_dir) if run_dir and checkpoints.latest(run_dir) else None
-    if resumed and (resumed.model_name, resumed.options) != (name, options):
+    start = resumed or (checkpoints.load(recipe.run.init_from) if recipe.run.init_from else None)
+    name, options = recipe.model.model_name, model_options(recipe, data, start)
+    if resumed and (resumed.model_name, models.options_for(resumed.model_name, resumed.options)) != (name, options):
         raise UserError(f"{run_dir} holds a run of {resumed.model_name} {resumed.options}; choose another --output_dir")
-    trainer = build_trainer(recipe, options, placement, resumed)
+    trainer = build_trainer(recipe, options, placement, start, resume=bool(resumed))
     traits, run = trainer.network.traits, recipe.run
     steps_an_epoch = count_windows(data, "train", traits, recipe.data) / recipe.data.batch_size
     steps = run.train_iters or (max(1, math.ceil(run.epochs * steps_an_epoch)) if run.epochs else DEFAULT_STEPS)
@@ -56,31 +60,31 @@ def fit(
         clock.require_finite(sum(float(weight.sum()) for weight in weights.values()))
         return Checkpoint(name, options, weights, clock.step, clock.progress, slots)
 
-    with tqdm(total=1.0, initial=clock.progress, bar_format=BAR, disable=not (progress and placement.is_chief)) as bar:
-        callbacks = [clock, ProgressBar(clock, bar)]
-        if run_dir:
-            callbacks += _reporters(clock, run_dir, batches) if placement.is_chief else []
-            callbacks.append(Every(clock, run.save_every, lambda: _save(state(), run_dir, placement)))
-        for clock.until, trainer.batch_statistics in ((run.freeze_norm_after, True), (1.0, False)):
-            if clock.progress < clock.until:
-                trainer.make_train_function(force=True)
-                trainer.fit(
-                    batches.training,
-                    initial_epoch=clock.step // clock.round,
-                    epochs=steps // clock.round,
-                    steps_per_epoch=clock.round,
-                    validation_data=batches.validation,
-                    validation_steps=batches.validation_steps,
-                    validation_freq=run.val_every // clock.round,
-                    callbacks=callbacks,
-                    shuffle=False,
-                    verbose=0,
-                )
+    callbacks = [clock, Report(clock, progress if placement.is_chief else ignore)]
+    if run_dir:
+        callbacks += _reporters(clock, run_dir, batches) if placement.is_chief else []
+        callbacks.append(Every(clock, run.save_every, lambda: _save(state(), run_dir, placement)))
+    for clock.until, trainer.batch_statistics in ((run.freeze_norm_after, True), (1.0, False)):
+        if clock.progress < clock.until:
+            trainer.make_train_function(force=True)
+            trainer.fit(
+                batches.training,
+                initial_epoch=clock.step // clock.round,
+                epochs=steps // clock.round,
+                steps_per_epoch=clock.round,
+                validation_data=batches.validation,
+                validation_steps=batches.validation_steps,
+                validation_freq=run.val_every // clock.round,
+                callbacks=callbacks,
+                shuffle=False,
+                verbose=0,
+            )
     return state()
 
 
-def build_trainer(recipe: Recipe, options: dict, placement: Placement, resumed: Checkpoint | None = None) -> Trainer:
-    start = resumed or (checkpoints.load(recipe.run.init_from) if recipe.run.init_from else None)
+def build_trainer(
+    recipe: Recipe, options: dict, placement: Placement, start: Checkpoint | None = None, resume: bool = False
+) -> Trainer:
     keras.utils.set_random_seed(recipe.run.seed)
     with placement.scope(), _precision(recipe.run.precision):
         network = models.build(recipe.model.model_name, **options)
@@ -92,15 +96,17 @@ def build_trainer(recipe: Recipe, options: dict, placement: Placement, resumed: 
         optimizer.build(trainer.trainable_variables)
         if start:
             checkpoints.assign(network.weights, start.weights)
-        if resumed:
-            checkpoints.assign(optimizer.variables, resumed.optimizer)
+        if start and resume:
+            checkpoints.assign(optimizer.variables, start.optimizer)
     return trainer
 
 
-def model_options(recipe: Recipe, data: Data) -> dict:
+def model_options(recipe: Recipe, data: Data, start: Checkpoint | None = None) -> dict:
     prepared = {"n_IF": data.n_IF, "channels": data.channels} if isinstance(data, Records) else {}
+    # A run that starts from other weights of its network takes their options, unless told otherwise.
+    inherited = start.options if start and start.model_name == recipe.model.model_name else {}
     flagged = {key: value for key, value in dataclasses.asdict(recipe.model).items() if value is not None}
-    return models.options_for(recipe.model.model_name, prepared | flagged)
+    return models.options_for(recipe.model.model_name, inherited | prepared | flagged)
 
 
 @contextmanager
@@ -133,7 +139,7 @@ def _reporters(clock: Clock, run_dir: Path, batches: Batches) -> list[keras.call
     )
 
 
-def _profiled(run: RunOptions, total: int) -> tuple[int, int]:
+def _profiled(run: RunRecipe, total: int) -> tuple[int, int]:
     """FIRST,LAST; or a count of steps, which start at the tenth where the run is long enough."""
     if len(run.profile_steps) > 2 or not all(step.isdigit() and int(step) for step in run.profile_steps):
         raise UserError("--profile_steps takes FIRST,LAST, such as 20,30, or a number of steps")

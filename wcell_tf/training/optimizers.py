@@ -2,12 +2,12 @@
 
 import keras
 
-from wcell_tf.recipe import RunOptions
+from wcell_tf.recipe import RunRecipe
 
 WARM_UP_STEPS = 500
 
 
-def make_optimizer(run: RunOptions) -> keras.optimizers.Optimizer:
+def make_optimizer(run: RunRecipe) -> keras.optimizers.Optimizer:
     common = {"learning_rate": run.learning_rate, "global_clipnorm": run.clip_norm, "name": run.optimizer}
     if run.optimizer == "sgd":
         return keras.optimizers.SGD(momentum=0.9, nesterov=True, **common)
@@ -16,7 +16,7 @@ def make_optimizer(run: RunOptions) -> keras.optimizers.Optimizer:
     return keras.optimizers.Adam(**common)
 
 
-def learning_rate(run: RunOptions, step: int, progress: float) -> float:
+def learning_rate(run: RunRecipe, step: int, progress: float) -> float:
     """The rate for the steps that end at `step`, when the share `progress` of the run is done."""
     if run.schedule == "halving":
         return run.learning_rate / 2 ** int(5 * progress)

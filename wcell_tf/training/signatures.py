@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from wcell_tf import models
-from wcell_tf.ops.fusion import fusable, fusing
+from wcell_tf.ops.compiling import compilable, compiling
 from wcell_tf.ops.intensity import frame_ranges, normalise, window_range
 from wcell_tf.ops.screening import trusted_sources
 from wcell_tf.traits import Traits
@@ -26,7 +26,7 @@ def signatures(network: keras.Model) -> dict[str, Callable]:
     if traits.guided:
         variants["compiled"] = partial(tf.function, jit_compile=True, autograph=False)
     for name, compiler in variants.items():
-        with fusing(compiler):
+        with compiling(compiler):
             restore = found[f"restore_{name}"] = _traced(partial(_restore, network), **shapes)
         found[f"serving_{name}"] = _traced(partial(_serve, traits, found["inspect"], restore), frames=served, t=(None,))
     return found
@@ -81,12 +81,12 @@ def _restore(
     return results
 
 
-@fusable
+@compilable
 def _within_limits(frames: tf.Tensor, low: tf.Tensor, span: tf.Tensor, limits: tuple[float, float]) -> tf.Tensor:
     return tf.clip_by_value(normalise(frames, low, span), *limits)
 
 
-@fusable
+@compilable
 def _to_raw(
     new: tf.Tensor,
     first: tf.Tensor,

@@ -2,14 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wcell_tf.cli import report
 from wcell_tf.errors import UserError
-from wcell_tf.movies import Movie, default_suffix, find_movies, movie_stem, open_movies
-from wcell_tf.workflows.interpolation import Interpolation, Task
+from wcell_tf.files import real_path
+from wcell_tf.movies import Movie, find_movies, movie_stem, open_movies
+from wcell_tf.movies.output import default_format
+from wcell_tf.movies.writers import FOLDER, Format, format_for
+from wcell_tf.workflows.interpolation import Interpolation, Task, check_tasks
 
 
 @dataclass
@@ -19,57 +21,57 @@ class Summary:
     failed: list[str] = field(default_factory=list)
 
 
-def interpolate_batch(inputs: Sequence[Path], folder: Path, interpolation: Interpolation) -> Summary:
-    summary, sources = Summary(), []
+def interpolate_batch(
+    inputs: Sequence[Path],
+    folder: Path,
+    format_name: str,
+    interpolation: Interpolation,
+    on_error: Callable[[Exception], None],
+) -> Summary:
+    """`format_name` is an ending without its dot, "frames" or "auto"."""
+    summary, sources, real_folder = Summary(), [], real_path(folder)
 
     def fail(source: Path, error: Exception) -> None:
-        report(error)
+        on_error(error)
         summary.failed.append(str(source))
 
     for path in inputs:
         try:
-            sources += [found for found in find_movies(path) if found == path or found.resolve() != folder.resolve()]
+            sources += [found for found in find_movies(path) if found == path or real_path(found) != real_folder]
         except UserError as error:
             fail(path, error)
-    sources = list({source.resolve(): source for source in sources}.values())
-    # Only an input that lies in the output folder can be hit by an output.
-    nearby = [source for source in sources if source.resolve().is_relative_to(folder.resolve())]
+    sources = list({real_path(source): source for source in sources}.values())
     read: set[Path] = set()
     taken: set[str] = set()
-    for line in interpolation.model.notes(interpolation.options.factor):
-        print(line)
+    for line in interpolation.model.notes(interpolation.request.factor):
+        interpolation.say(line)
     for source, stem in zip(sources, _stems(sources), strict=True):
-        if source.resolve() in read:  # a part of a set of files that an earlier input has opened
+        if real_path(source) in read:  # a part of a set of files that an earlier input has opened
             continue
         try:
             movies, left_out = interpolation.open(source)
         except UserError as error:
             fail(source, error)
             continue
-        read.update(part.resolve() for movie in movies for part in movie.sources)
+        read.update(real_path(part) for movie in movies for part in movie.sources)
         for line in left_out:
-            print(line)
+            interpolation.say(line)
         for movie in movies:
             name = f"{stem}_{movie.name}" if movie.name else stem
             try:
                 if name.lower() in taken:
                     raise UserError(f"{source} would get the name of another input's output, {name}; rename it")
                 taken.add(name.lower())
-                task = interpolation.task(
-                    movie, folder / (name + _suffix(movie, interpolation.options.output_format)), name
-                )
-                if not interpolation.options.overwrite and _is_done(task):
+                row, ending = _format(movie, format_name)
+                task = interpolation.task(movie, folder / (name + ending), row, name, sources)
+                if not interpolation.overwrite and _is_done(task):
                     summary.skipped += 1
                     continue
-                interpolation.check(task, nearby)
+                check_tasks([task])
                 interpolation.run(task)
                 summary.written += 1
             except (UserError, OSError) as error:
                 fail(source, error)
-    failures = f": {', '.join(dict.fromkeys(summary.failed))}" if summary.failed else ""
-    print(
-        f"{summary.written} written, {summary.skipped} skipped as already done, {len(summary.failed)} failed{failures}"
-    )
     return summary
 
 
@@ -85,18 +87,20 @@ def _stems(sources: Sequence[Path]) -> list[str]:
     return stems
 
 
-def _suffix(movie: Movie, output_format: str) -> str:
-    return {"auto": default_suffix(movie), "frames": ""}.get(output_format, f".{output_format}")
+def _format(movie: Movie, name: str) -> tuple[Format, str]:
+    row = {"auto": default_format(movie), "frames": FOLDER}.get(name) or format_for(Path(f"movie.{name}"))
+    return row, row.endings[0]
 
 
 def _is_done(task: Task) -> bool:
-    if not all(path.exists() for path in task.paths):
+    if not all(output.path.exists() for output in task.outputs):
         return False
-    try:
-        if open_movies(task.output)[0].provenance == task.job.result.provenance:
-            return True
-    except UserError:
-        pass
-    raise UserError(
-        f"{task.output} exists, but not from this input with these settings; pass --overwrite to replace it"
-    )
+    for saved in task.saved:
+        try:
+            is_current = open_movies(saved.path)[0].provenance == dict(saved.movie.provenance)
+        except UserError:
+            is_current = False
+        if not is_current:
+            stale = f"{saved.path} exists, but not from this input with these settings"
+            raise UserError(f"{stale}; pass --overwrite to replace it")
+    return True

@@ -1,66 +1,105 @@
 """The papers' table: models beside the baselines, on every window of a split."""
 
 import csv
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from wcell_tf.data.records import Records
 from wcell_tf.data.triplets import find_triplets, triplet_clips
 from wcell_tf.errors import UserError
-from wcell_tf.inference.model import Model, load_model
-from wcell_tf.inference.pixels import to_dtype
+from wcell_tf.files import Output
+from wcell_tf.inference.holdout import thinnings
+from wcell_tf.inference.model import Model, find_model
+from wcell_tf.inference.stages.numbers import to_dtype
 from wcell_tf.metrics.baselines import BASELINES
 from wcell_tf.metrics.image_quality import Quality, psnr, quality
-from wcell_tf.movies import atomic_output
+from wcell_tf.progress import OnProgress, Progress, Say, ignore
 
 COLUMNS = ("model", "MSE", "PSNR", "SSIM", "IE")
 SSIM_WINDOW = 11
 
+Method = Callable[[np.ndarray, int], np.ndarray]  # (T x H x W x C, factor) -> the slow clip
 
-def evaluate(data_dir: Path, names: Sequence[str], split: str = "test", n_IF: int | None = None) -> dict[str, Quality]:
-    """Each method's mean over the new frames.
+
+def evaluate(
+    data_dir: Path,
+    names: Sequence[str],
+    split: str = "test",
+    n_IF: int | None = None,
+    *,
+    table: Path | None = None,
+    overwrite: bool = False,
+    say: Say = ignore,
+    progress: OnProgress = ignore,
+) -> dict[str, Quality]:
+    """Each method's mean over the new frames, which also go to the CSV file `table`.
 
     PSNR is that of the mean MSE, as in W-Cell-Net; for RGB triplets it is the mean of the frames' PSNRs, as in ATCA.
     """
     if triplets := find_triplets(data_dir):
-        clips, n_IF, per_frame = triplet_clips(triplets.get(split, [])), 1, True
+        listed = triplets.get(split, [])
+        clips, count, n_IF, per_frame = triplet_clips(listed), len(listed), 1, True
+        inputs = [
+            *data_dir.glob("tri_*list.txt"),
+            *(path for part in triplets.values() for each in part for path in each),
+        ]
     else:
         records = Records(data_dir)
-        clips, n_IF = records.clips(split), n_IF or records.n_IF
-        per_frame = records.channels == 3 and n_IF == 1
-    models = [load_model(name) for name in names]
-    for note in (note for model in models for note in model.notes(n_IF + 1)):
-        print(note)
-    scores: dict[str, list[Quality]] = {name: [] for name in (*BASELINES, *names)}
-    for clip in tqdm(clips, unit="clip", leave=False):
-        # 16-bit cameras fill an unknown part of their type, so there the clip's own range is the peak.
-        zero, peak = (
-            (0.0, 255.0) if clip.dtype == np.uint8 else (float(clip.min()), float(clip.max()) - float(clip.min()))
-        )
-        if peak and min(clip.shape[1:3]) >= SSIM_WINDOW:
-            for name, predicted, true in _predictions(clip, n_IF + 1, models):
-                scores[name].append(quality(predicted.astype(float) - zero, true.astype(float) - zero, peak))
+        clips, count, n_IF = records.clips(split), records.count_clips(split), n_IF or records.n_IF
+        per_frame, inputs = records.channels == 3 and n_IF == 1, records.all_files
+    models = {f"./{name}" if name in BASELINES else name: find_model(name) for name in names}
+    inputs += [path for name, model in models.items() for path in _files_of(name, model)]
+    output = table and Output(table, overwrite, inputs)
+    if output:
+        output.check()
+    for note in (note for model in models.values() for note in model.notes(n_IF + 1)):
+        say(note)
+    methods: dict[str, Method] = {name: partial(_by_baseline, baseline) for name, baseline in BASELINES.items()}
+    methods |= {name: partial(_by_model, model) for name, model in models.items()}
+    scores: dict[str, list[Quality]] = {name: [] for name in methods}
+    for done, clip in enumerate(clips, 1):
+        for name, method in methods.items():
+            scores[name] += _scores(clip, n_IF + 1, method)
+        progress(Progress("scoring", done, count))
     if not scores["WF"]:
         raise UserError(f"the {split} split of {data_dir} has no window of {n_IF + 2} frames")
     means = {name: Quality(*np.mean(rows, 0).tolist()) for name, rows in scores.items()}
-    return means if per_frame else {name: mean._replace(psnr=psnr(mean.mse)) for name, mean in means.items()}
+    means = means if per_frame else {name: mean._replace(psnr=psnr(mean.mse)) for name, mean in means.items()}
+    if output:
+        output.write_text(_csv(means))
+    return means
 
 
-def _predictions(clip: np.ndarray, gap: int, models: Sequence[Model]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Every window, by thinning the clip from each phase. All methods are rounded to the clip's type."""
-    for phase in range(min(gap, len(clip) - gap)):
-        kept = clip[phase::gap]
-        new = [index for index in range((len(kept) - 1) * gap) if index % gap]
-        for name, baseline in BASELINES.items():
-            for index in new:
-                first, last = kept[index // gap : index // gap + 2].astype(float)
-                yield name, to_dtype(baseline(first, last, index % gap / gap), None, clip.dtype), clip[phase + index]
-        for model in models:
-            restored = model.interpolate(kept, gap, "TYXS" if clip.shape[-1] == 3 else "TYXC")
-            yield from ((model.name, restored[index], clip[phase + index]) for index in new)
+def _files_of(name: str, model: Model) -> list[Path]:
+    """The SavedModel, and what else makes up its run."""
+    return [*model.runtime.files, *(Path(name, part) for part in ("recipe.json", "log.csv", "checkpoints"))]
+
+
+def _scores(clip: np.ndarray, gap: int, method: Method) -> Iterator[Quality]:
+    """Of every window, by thinning the clip from each phase. All methods are rounded to the clip's type."""
+    # 16-bit cameras fill an unknown part of their type, so there the clip's own range is the peak.
+    zero, top = (0.0, 255.0) if clip.dtype == np.uint8 else (float(clip.min()), float(clip.max()))
+    if top == zero or min(clip.shape[1:3]) < SSIM_WINDOW:
+        return
+    for thinned in thinnings(clip, gap, phases=gap):
+        restored = to_dtype(thinned.restored(method), clip.dtype)
+        for t in thinned.hidden:
+            yield quality(restored[t].astype(float) - zero, thinned.true[t].astype(float) - zero, top - zero)
+
+
+def _by_baseline(baseline: Callable, kept: np.ndarray, factor: int) -> np.ndarray:
+    ends = kept.astype(float)
+    gaps = (baseline(*ends[gap : gap + 2], step / factor) for gap, step in np.ndindex(len(kept) - 1, factor))
+    return np.stack([*gaps, ends[-1]])
+
+
+def _by_model(model: Model, kept: np.ndarray, factor: int) -> np.ndarray:
+    real = kept.astype(np.result_type(kept.dtype, "float32"))
+    return model.interpolate(real, factor, "TYXS" if kept.shape[-1] == 3 else "TYXC", fill="none")
 
 
 def format_table(table: dict[str, Quality]) -> str:
@@ -69,8 +108,8 @@ def format_table(table: dict[str, Quality]) -> str:
     return "\n".join([" ".join([f"{COLUMNS[0]:{width}}", *(f"{column:>10}" for column in COLUMNS[1:])]), *rows])
 
 
-def write_csv(table: dict[str, Quality], path: Path) -> None:
-    with atomic_output(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
-        # The apostrophe keeps a spreadsheet from running a name as a formula.
-        rows = [["'" * name.startswith(tuple("=+-@\t\r")) + name, *scores] for name, scores in table.items()]
-        csv.writer(file).writerows([COLUMNS, *rows])
+def _csv(table: dict[str, Quality]) -> str:
+    # The apostrophe keeps a spreadsheet from running a name as a formula.
+    rows = [["'" * name.startswith(tuple("=+-@\t\r")) + name, *scores] for name, scores in table.items()]
+    csv.writer(text := io.StringIO()).writerows([COLUMNS, *rows])
+    return text.getvalue()

@@ -7,10 +7,12 @@ choose among weights that lie between the original and the trained ones.
 
 import dataclasses
 import json
+import math
 import os
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,18 @@ import numpy as np
 
 from wcell_tf.data.clips import movie_clips
 from wcell_tf.errors import UserError
-from wcell_tf.inference.model import Model, find_model, load_model
-from wcell_tf.inference.runners import SavedRunner
+from wcell_tf.files import Output
+from wcell_tf.inference.holdout import thinnings
+from wcell_tf.inference.model import Model, ModelSource, find_model, load_model
+from wcell_tf.inference.runtime import Blend
+from wcell_tf.inference.runtime.saved import SavedRuntime
 from wcell_tf.metrics.restoration import Scores, score
-from wcell_tf.movies import Movie, atomic_output, from_array
-from wcell_tf.recipe import DataOptions, LossOptions, ModelOptions, Recipe, RunOptions
+from wcell_tf.movies import Movie, from_array
+from wcell_tf.movies.skipped import with_skipped_marked
+from wcell_tf.progress import OnProgress, Progress, ignore
+from wcell_tf.recipe import DataRecipe, LossRecipe, ModelRecipe, Recipe, RunRecipe
 from wcell_tf.startup import start_tensorflow
 from wcell_tf.workflows.inputs import open_inputs
-from wcell_tf.workflows.outputs import check_new_folder
 
 FEWEST_FRAMES = 8
 HELD_OUT = 0.25  # of each movie, at its end
@@ -33,15 +39,15 @@ MOST_PIXELS, MOST_HELD_OUT_PIXELS = 2**27, 2**22
 SHARES = (0.25, 0.5, 1.0)  # how far to go from the original weights to the trained ones
 LEAST_GAIN_DB, MOST_CONTRAST_LOST = 0.02, 0.02
 
-DATA = DataOptions(
+DATA = DataRecipe(
     batch_size=3,
     patch_size=128,
     gaps=("2", "3", "4", "4"),
     augment=("flips", "turns", "reverse", "brightness", "contrast"),
     simulated_share=0.1,
 )
-LOSS = LossOptions("log_mse", contrast_loss_weight=1.5, aligned_loss_weight=0.1, path_loss_weight=0.15)
-RUN = RunOptions(train_iters=10**6, optimizer="adam", learning_rate=1.5e-4, schedule="trapezoid", clip_norm=1)
+LOSS = LossRecipe("log_mse", contrast_loss_weight=1.5, aligned_loss_weight=0.1, path_loss_weight=0.15)
+RUN = RunRecipe(train_iters=10**6, optimizer="adam", learning_rate=1.5e-4, schedule="trapezoid", clip_norm=1)
 
 
 @dataclass(frozen=True)
@@ -56,38 +62,45 @@ class Finetuned(Model):
 
 
 def finetune_model(
-    model: Model | str,
+    model: Model | ModelSource,
     movies: Any,
     output_dir: str | os.PathLike[str] | None = None,
     *,
     minutes: float = 5.0,
     axes: str | None = None,
     seed: int = 0,
-    progress: bool = False,
+    progress: OnProgress = ignore,
 ) -> Finetuned:
     """Train for `minutes` on `movies` (Movies, paths or arrays). Without an `output_dir` the result is not stored."""
-    model = find_model(model) if isinstance(model, str) else model
-    if not isinstance(model.runner, SavedRunner) or not model.traits.guided:
+    model = find_model(model)
+    if not isinstance(model.runtime, SavedRuntime) or not model.traits.guided:
         raise UserError("fine-tuning starts from the default model or one like it; train others with --init_from")
+    if not 0 < minutes < math.inf:
+        raise UserError(f"minutes must be above 0, not {minutes}")
     temporary = None if output_dir else tempfile.TemporaryDirectory()
     folder = Path(output_dir or Path(temporary.name if temporary else "", "finetuned"))
-    check_new_folder(folder, "--output_dir")
+    output = Output(folder, is_folder=True)
+    output.check()
     training, held_out = _split(_as_movies(movies, axes), np.random.default_rng(seed))
-    with atomic_output(folder) as staged:
+    with output.staged() as staged:
         start_tensorflow()
         from wcell_tf.training import checkpoints
         from wcell_tf.training.export import export
         from wcell_tf.training.fit import fit
 
-        original = checkpoints.load(model.runner.path)
-        run = dataclasses.replace(RUN, max_minutes=minutes, init_from=str(model.runner.path), seed=seed)
-        trained = fit(Recipe(ModelOptions(original.model_name), DATA, LOSS, run), training, progress=progress)
+        original = checkpoints.load(model.runtime.path)
+        run = dataclasses.replace(RUN, max_minutes=minutes, init_from=str(model.runtime.path), seed=seed)
+        trained = fit(Recipe(ModelRecipe(original.model_name), DATA, LOSS, run), training, progress=progress)
 
         def between(share: float) -> dict[str, np.ndarray]:
             return {key: old + share * (trained.weights[key] - old) for key, old in original.weights.items()}
 
-        judge = _judge(model.runner.path, held_out)
-        before, tried = judge(original.weights), {share: judge(between(share)) for share in SHARES}
+        judge = _judge(model.runtime.path, held_out)
+        tried: dict[float, Scores] = {}
+        for done, share in enumerate((0, *SHARES)):
+            progress(Progress("judging", done, len(SHARES) + 1))
+            tried[share] = judge(between(share))
+        before = tried.pop(0)
         best = max(tried, key=lambda share: (_is_better(tried[share], before), tried[share].gain_db))
         improved = _is_better(tried[best], before)
         export(dataclasses.replace(original, weights=between(best if improved else 0)), staged)
@@ -98,7 +111,7 @@ def finetune_model(
             "steps": trained.step,
         }
         (staged / "finetune.json").write_text(json.dumps(report, indent=1))
-    return Finetuned(str(folder), load_model(folder).runner, before, tried[best], improved, trained.step, temporary)
+    return Finetuned(str(folder), load_model(folder).runtime, before, tried[best], improved, trained.step, temporary)
 
 
 def _as_movies(movies: Any, axes: str | None) -> list[Movie]:
@@ -107,7 +120,7 @@ def _as_movies(movies: Any, axes: str | None) -> list[Movie]:
         if isinstance(each, str | os.PathLike):
             found += [movie for opened in open_inputs([Path(each)], axes).values() for movie in opened]
         else:
-            found.append(each if isinstance(each, Movie) else from_array(each, axes or "TYX"))
+            found.append(with_skipped_marked(each if isinstance(each, Movie) else from_array(each, axes or "TYX")))
     return found
 
 
@@ -143,17 +156,17 @@ def _sample(movie: Movie, frames: range, most_pixels: int, rng: np.random.Genera
 
 def _judge(savedmodel: Path, clips: list[np.ndarray]) -> Callable[[dict[str, np.ndarray]], Scores]:
     """Scores weights at factors 2 and 4, through the same path as the user's movies will take."""
-    runner = SavedRunner(savedmodel)
-    model, blend = Model("candidate", runner), load_model("blend")
+    runtime = SavedRuntime(savedmodel)
+    model, blend = (partial(Model("", each).interpolate, fill="none") for each in (runtime, Blend()))
+    trials = [thinned for clip in clips for factor in (2, 4) for thinned in thinnings(clip[..., 0], factor, phases=2)]
+    blends = [trial.restored(blend)[trial.hidden] for trial in trials]
 
     def judge(weights: dict[str, np.ndarray]) -> Scores:
-        runner.assign(weights)
-        rows = []
-        for clip, factor, phase in ((c[..., 0], f, p) for c in clips for f in (2, 4) for p in (0, 1) if len(c) > f + p):
-            true = clip[phase:][: (len(clip) - phase - 1) // factor * factor + 1]
-            new = np.arange(len(true)) % factor > 0
-            restored, blended = (each.interpolate(true[::factor], factor)[new] for each in (model, blend))
-            rows.append(score(restored, blended, true[new]))
+        runtime.assign(weights)
+        rows = [
+            score(trial.restored(model)[trial.hidden], blended, trial.true[trial.hidden])
+            for trial, blended in zip(trials, blends, strict=True)
+        ]
         return Scores(*np.mean(rows, 0).tolist())
 
     return judge

@@ -4,18 +4,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wcell_tf.movies import Movie, find_movies, open_movies, select_movies
+from wcell_tf.movies.skipped import with_skipped_marked
+from wcell_tf.progress import Say, ignore
 
 
 def open_inputs(
-    inputs: Iterable[str | Path], axes: str | None = None, series: int | None = None
+    inputs: Iterable[str | Path], axes: str | None = None, series: int | None = None, say: Say = ignore
 ) -> dict[Path, list[Movie]]:
     """Each file's movies, once, from files and folders of them. It says what it assumed and what it left out."""
     opened: dict[Path, list[Movie]] = {}
     seen: set[Path] = set()
     for path in (found for each in inputs for found in find_movies(each)):
         if path.resolve() not in seen:
-            opened[path], left_out = select_movies(open_movies(path, axes=axes), series=series)
+            movies, left_out = select_movies(open_movies(path, axes=axes), series=series)
+            opened[path] = [with_skipped_marked(movie) for movie in movies]
             seen.update(source.resolve() for movie in opened[path] for source in movie.sources)
             for line in (*opened[path][0].notes, *left_out):
-                print(f"{path.name}: {line}")
+                say(f"{path.name}: {line}")
     return opened

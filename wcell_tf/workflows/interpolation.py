@@ -1,167 +1,106 @@
 """Interpolates movie files: plans every output, refuses what cannot work, and only then does the work."""
 
-import hashlib
-import math
-import re
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
-from wcell_tf.errors import UserError
-from wcell_tf.inference.estimator import Estimator
-from wcell_tf.inference.job import Fill, Job, plan
-from wcell_tf.inference.model import find_model
-from wcell_tf.inference.runners import batch_size
-from wcell_tf.inference.streaming import ErrorModel, prefetched
-from wcell_tf.inference.timeline import MAX_FRAMES
-from wcell_tf.movies import (
-    Channel,
-    Movie,
-    check_output,
-    create_movie,
-    describe,
-    open_movie,
-    open_movies,
-    select_movies,
-    write_preview,
-)
-from wcell_tf.version import VERSION
-from wcell_tf.workflows.outputs import check_file, tagged
-from wcell_tf.workflows.settings import InterpolateOptions
+from wcell_tf.files import Output, check_apart
+from wcell_tf.inference.interpolated import InterpolatedMovie
+from wcell_tf.inference.model import Model
+from wcell_tf.inference.request import Request
+from wcell_tf.movies import Movie, describe, movie_stem, open_movie, open_movies, select_movies
+from wcell_tf.movies.output import MovieOutput, save_together
+from wcell_tf.movies.preview import write_preview
+from wcell_tf.movies.writers import Format, format_for
+from wcell_tf.progress import OnProgress, Say, ignore
 
 
 @dataclass(frozen=True)
 class Task:
-    job: Job
-    output: Path
-    uncertainty: Path | None
-    preview: Path | None
+    """One movie and its outputs."""
+
+    movie: Movie
+    slow: InterpolatedMovie
+    saved: list[MovieOutput]  # the slow movie, and perhaps its expected errors
+    preview: Output | None
 
     @property
-    def paths(self) -> list[Path]:
-        return [path for path in (self.output, self.uncertainty, self.preview) if path]
-
-    @property
-    def movies(self) -> dict[Path, Movie]:
-        """Each movie to write, by its path."""
-        result = self.job.result
-        if not self.uncertainty:
-            return {self.output: result}
-        errors = replace(
-            result,
-            dtype=np.dtype("float32"),
-            rgb=False,
-            channels=tuple(Channel(channel.name) for channel in result.channels),
-            provenance={**result.provenance, "content": "expected error"},
-        )
-        return {self.output: result, self.uncertainty: errors}
+    def outputs(self) -> list[MovieOutput | Output]:
+        return [*self.saved, *filter(None, [self.preview])]
 
 
+@dataclass(frozen=True)
 class Interpolation:
-    def __init__(self, options: InterpolateOptions) -> None:
-        if options.preview and not options.preview.lower().endswith(".mp4"):
-            raise UserError("--preview takes a name that ends in .mp4")
-        self.options, self.fill, self.model = options, parse_fill(options.fill), find_model(options.model)
-        self.estimator = Estimator(self.model.runner, options.texture, options.quality)
+    model: Model
+    request: Request
+    axes: str | None = None
+    series: int | None = None
+    errors: Path | None = None
+    preview: Path | None = None
+    overwrite: bool = False
+    say: Say = ignore
+    progress: OnProgress = ignore
+
+    def __post_init__(self) -> None:
+        self.model.check(self.request)
 
     def run_file(self, source: Path, output: Path) -> None:
         movies, left_out = self.open(source)
         tags = [movie.name if len(movies) > 1 else "" for movie in movies]
-        tasks = [self.task(movie, tagged(output, tag), tag) for movie, tag in zip(movies, tags, strict=True)]
-        for task in tasks:
-            self.check(task)
-        for line in (*left_out, *self.model.notes(self.options.factor)):
-            print(line)
-        for task in tasks:
-            self.run(task)
+        pairs = list(zip(movies, tags, strict=True))
+        # Each position must spare the files of the others too.
+        inputs = list(dict.fromkeys(path for movie in movies for path in movie.sources))
+        tasks = [self.task(movie, _tagged(output, tag), format_for(output), tag, inputs) for movie, tag in pairs]
+        check_tasks(tasks)
+        for line in (*left_out, *self.model.notes(self.request.factor)):
+            self.say(line)
+        while tasks:  # a finished task lets go of its frames
+            self.run(tasks.pop(0))
 
     def open(self, source: Path) -> tuple[list[Movie], list[str]]:
-        movies = open_movies(source, axes=self.options.axes, along=self.options.along)
-        return select_movies(movies, along=self.options.along, series=self.options.series)
+        movies = open_movies(source, axes=self.axes, along=self.request.along)
+        return select_movies(movies, along=self.request.along, series=self.series)
 
-    def task(self, movie: Movie, output: Path, tag: str) -> Task:
-        """`tag` tells this movie's preview and uncertainty from those of the others."""
-        options = self.options
-        job = plan(movie, options.factor, options.interval, self.fill, options.along)
-        settings = {key: getattr(options, key) for key in ("factor", "interval", "along", "axes", "texture", "quality")}
-        provenance = {
-            "software": f"wcell_tf {VERSION}",
-            "model": Path(self.model.name).name,
-            **self.model.runner.identity,
-            **settings,
-            "fill": list(options.fill),
-            "source": movie.sources[0].name,
-            "source_digest": _digest(movie),
-            **({"earlier": dict(movie.provenance)} if movie.provenance else {}),
-        }
-        extras = (tagged(Path(name), tag) if name else None for name in (options.uncertainty, options.preview))
-        return Task(replace(job, result=replace(job.result, provenance=provenance)), output, *extras)
-
-    def check(self, task: Task, other_inputs: Sequence[Path] = ()) -> None:
-        if len({path.resolve() for path in task.paths}) < len(task.paths):
-            raise UserError("the output, --uncertainty and --preview need different names")
-        inputs = (*task.job.source.sources, *other_inputs)
-        for path, movie in task.movies.items():
-            check_output(path, replace(movie, sources=inputs), overwrite=self.options.overwrite)
-        if task.preview:
-            check_file(task.preview, inputs, self.options.overwrite)
+    def task(self, movie: Movie, path: Path, format: Format, tag: str, other_inputs: Sequence[Path]) -> Task:
+        """`tag` tells this movie's preview and expected errors from those of the others."""
+        slow, inputs = self.model.interpolated(movie, self.request), (*other_inputs, *self.model.runtime.files)
+        saved = [MovieOutput(slow, path, format, self.overwrite, inputs)]
+        if self.errors:
+            errors = _tagged(self.errors, tag)
+            saved.append(MovieOutput(slow.errors, errors, format_for(self.errors), self.overwrite, inputs))
+        preview = self.preview and Output(_tagged(self.preview, tag), self.overwrite, (*movie.sources, *inputs))
+        return Task(movie, slow, saved, preview or None)
 
     def run(self, task: Task) -> None:
-        job, result = task.job, task.job.result
-        print(
-            f"read {' '.join(filter(None, (result.sources[0].name, result.name)))}: {describe(job.original)}",
-            flush=True,
-        )
-        for line in (*result.notes, *job.notes):
-            print(f"  {line}", flush=True)
-        self.model.runner.start()
-        errors = self._calibrate(job) if task.uncertainty else None
-        with ExitStack() as stack:
-            writers = [
-                stack.enter_context(create_movie(*item, overwrite=self.options.overwrite))
-                for item in task.movies.items()
-            ]
-            frames = prefetched(job.frames(self.estimator, errors), batch_size(math.prod(result.sizes[2:])))
-            stack.callback(frames.close)
-            for frame in tqdm(frames, total=result.sizes.t * result.sizes.z, unit="frame", leave=False, smoothing=0.02):
-                for write, pixels in zip(writers, (frame.pixels, frame.error), strict=False):
-                    write(frame.t, frame.z, pixels)
-        computed = np.count_nonzero(~result.measured)
-        print(f"wrote {task.output}: {describe(result)}; {computed} of {result.measured.size} planes are computed")
-        if task.uncertainty:
-            print(f"wrote {task.uncertainty}: expected errors; nine true values in ten lie within 1.645 times these")
+        movie, slow, path = task.movie, task.slow, task.saved[0].path
+        self.say(f"read {' '.join(filter(None, (movie.sources[0].name, movie.name)))}: {describe(movie)}")
+        for line in slow.notes:
+            self.say(f"  {line}")
+        save_together(task.saved, self.progress)
+        assert slow.computed is not None
+        computed = f"{np.count_nonzero(slow.computed)} of {slow.computed.size} planes are computed"
+        self.say(f"wrote {path}: {describe(slow)}; {computed}")
+        for errors in task.saved[1:]:
+            self.say(f"wrote {errors.path}: expected errors; nine true values in ten lie within 1.645 times these")
         if task.preview:
-            write_preview(task.preview, open_movie(task.output, along=job.along), along=job.along)
-            print(f"wrote {task.preview}")
-
-    def _calibrate(self, job: Job) -> ErrorModel:
-        from wcell_tf.inference.calibration import calibrate
-
-        return calibrate(job, self.estimator)
+            along = self.request.along
+            write_preview(task.preview, open_movie(path, along=along), along=along, progress=self.progress)
+            self.say(f"wrote {task.preview.path}")
 
 
-def parse_fill(words: Sequence[str]) -> Fill:
-    """Frame numbers and ranges that count from 1, as indices."""
-    fill: list = []
-    for word in words:
-        if word == "blank":
-            fill.append(word)
-        elif (match := re.fullmatch(r"(\d+)(?:-(\d+))?", word)) and 0 < int(match[1]) <= int(
-            match[2] or match[1]
-        ) <= MAX_FRAMES:
-            fill += range(int(match[1]) - 1, int(match[2] or match[1]))
-        else:
-            raise UserError(
-                f"--fill takes frame numbers from 1, ranges and 'blank', such as 5,9-11,blank; not {word!r}"
-            )
-    return fill
+def check_tasks(tasks: Sequence[Task]) -> None:
+    outputs = [output for task in tasks for output in task.outputs]
+    check_apart([output.path for output in outputs])
+    for output in outputs:
+        output.check()
 
 
-def _digest(movie: Movie) -> str:
-    """Of the size and the first and last frames: enough to tell a finished output from that of another input."""
-    ends = (movie.read(0, 0), movie.read(movie.sizes.t - 1, movie.sizes.z - 1))
-    return hashlib.sha256(repr(movie.sizes).encode() + b"".join(end.tobytes() for end in ends)).hexdigest()[:16]
+def _tagged(path: Path, tag: str) -> Path:
+    """`out.ome.tif` with the tag `P1` is `out_P1.ome.tif`."""
+    if not tag:
+        return path
+    stem = movie_stem(path).removesuffix(".mp4")
+    named = path if path.name else path.absolute()
+    return named.with_name(f"{stem}_{tag}{named.name[len(stem) :]}")

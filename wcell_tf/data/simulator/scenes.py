@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from wcell_tf.data.dice import DRAWS, Dice
-from wcell_tf.data.simulator.motion import Layer, one_of, smooth_fields
+from wcell_tf.data.simulator.motion import Draw, Layer, one_of, smooth_fields
 from wcell_tf.data.simulator.objects import cells, spots, turning_bodies, yeast
 from wcell_tf.data.simulator.still import blinking, lattice
 from wcell_tf.data.simulator.tissue import tissue
@@ -37,13 +37,15 @@ def draw_scene(dice: Dice, kind: SceneKind, times: Tensor, size: int, photo: Ten
         sigma = ops.sqrt(clean * photons + 2.0) / photons
         noisy, variance = clean + sigma * dice.normal(*clean.shape), ops.mean(sigma[-1] ** 2)
         return Scene(noisy, clean, variance, layer.paths, layer.weight)
-    mixed = {partial(_moving, photo=photo): 0.72, blinking: 0.1, lattice: 0.06, sections: 0.12}
+    mixed: dict[Draw, float] = {partial(_moving, photo=photo): 0.72, blinking: 0.1, lattice: 0.06, sections: 0.12}
     layer = sections(dice, times, size) if kind == "volumes" else one_of(dice, mixed, times, size)
     clean = _optics(dice, layer.frames, times, size)
     clean = _lamp(dice, clean / (4 * ops.std(clean) + 1e-3), times)
     seed = dice.fork()
-    seen = ops.cond(dice.chance(0.06), lambda: _few_photons(Dice(seed), clean), lambda: _camera(Dice(seed), clean))
-    return Scene(*seen, layer.paths, layer.weight)
+    noisy, clean, variance = ops.cond(
+        dice.chance(0.06), lambda: _few_photons(Dice(seed), clean), lambda: _camera(Dice(seed), clean)
+    )
+    return Scene(noisy, clean, variance, layer.paths, layer.weight)
 
 
 def simulate_movie(kind: SceneKind, number: int, frames: int, size: int, seed: int = 0) -> np.ndarray:

@@ -26,7 +26,7 @@ def blinking(dice: Dice, times: Tensor, size: int) -> Layer:
 
 
 def lattice(dice: Dice, times: Tensor, size: int) -> Layer:
-    """Stripes, or a square or hexagonal grid, as in sarcomeres and pillars. It is still, or creeps by a part of a period."""
+    """Stripes, or a square or hexagonal grid, as in sarcomeres and pillars. It is still, or creeps."""
     period, turn = dice.log_uniform(4, 24), dice.coin(0.7) * dice.uniform(0, math.pi)
     velocity = dice.coin(0.4) * dice.log_uniform(0.01, 0.12) * period * dice.normal(2)
     crooked = dice.coin(0.5) * dice.uniform(0, 0.3) * period * smooth_fields(dice, 2, size, 25.0)

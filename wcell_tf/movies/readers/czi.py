@@ -18,8 +18,8 @@ from wcell_tf.errors import UserError
 from wcell_tf.movies import units
 from wcell_tf.movies.colours import ramp
 from wcell_tf.movies.movie import Channel
-from wcell_tf.movies.readers.gaps import check_gaps, finished_frames, presence
 from wcell_tf.movies.readers.guard import cut_short
+from wcell_tf.movies.readers.presence import check_presence, finished_frames, presence
 from wcell_tf.movies.stack import Metadata, Stack, check_size
 
 _UNCOMPRESSED, _JPEG, _LZW, _JPEG_XR, _ZSTD, _ZSTD_WITH_HEADER = 0, 1, 2, 4, 5, 6
@@ -115,7 +115,8 @@ def _stack(blocks: list[_Block], path: Path, root: Element, stamps: np.ndarray, 
         read_plane,
         metadata,
         (stamps[:frames] - stamps[0]).reshape(-1, 1, 1) if len(stamps) >= frames else None,
-        notes=notes + check_gaps(present[:frames]),
+        marks=check_presence(present[:frames]),
+        notes=notes,
     )
 
 

@@ -12,10 +12,10 @@ from wcell_tf.movies.frame_list import read_frame_list
 from wcell_tf.movies.movie import Channel
 from wcell_tf.movies.readers import read_stacks
 from wcell_tf.movies.readers.file_names import Field, clock_seconds, first_hole, varying_fields
-from wcell_tf.movies.readers.gaps import check_gaps, presence
 from wcell_tf.movies.readers.guard import cut_short, reading
 from wcell_tf.movies.readers.joining import join
 from wcell_tf.movies.readers.listing import is_still, list_folder, list_movies
+from wcell_tf.movies.readers.presence import check_presence, presence
 from wcell_tf.movies.stack import Metadata, Stack, along_axis
 
 NAMES_SHOWN = 3
@@ -80,22 +80,27 @@ def _stack(files: list[Path], fields: list[Field]) -> Stack:
         parts[place] = _frame(file, parts.get(places[0]), files[0])
     present = presence(parts)
     try:
-        notes = check_gaps(present)
+        check_presence(present)
     except UserError as error:
         t, z, c = np.argwhere(~present)[0]
         raise UserError(f"its files have a hole: none is time point {t}, slice {z}, channel {c} (from 0)") from error
 
     like = parts[places[0]]
-    blank = Stack(
-        like.axes, like.shape, like.dtype, like.outer, lambda _: np.zeros(like.shape[like.outer :], like.dtype)
+    blank = replace(
+        like,
+        read=lambda _: np.zeros(like.shape[like.outer :], like.dtype),
+        stamps=None,
+        marks=np.array("missing", object),
+        captions=None,
     )
     axes = (counter.axis if counter and not counter.is_clock else "T") + "ZC"
     stack = join([parts.get(place, blank) for place in np.ndindex(present.shape)], axes, present.shape)
+    notes: tuple[str, ...] = ()
     if counter and counter.is_clock:
         seconds = np.array([clock_seconds(value) for value in sorted(set(counter.values))])
         stack = replace(stack, stamps=along_axis(seconds, "T", "T".ljust(stack.outer)))
     elif counter and (step := min(np.diff(sorted(set(counter.values))), default=1)) > 1:
-        notes += (f"the files are numbered in steps of {step}",)
+        notes = (f"the files are numbered in steps of {step}",)
     return replace(stack, metadata=like.metadata | Metadata(channels=_channels(parts)), notes=notes)
 
 
@@ -131,12 +136,12 @@ def _squeezed(stack: Stack) -> Stack:
         full = tuple(index[outer.index(i)] if i in outer else 0 for i in range(rank))
         return read_block(full).reshape(shape[len(outer) :])
 
-    stamps, computed, labels = (
+    stamps, marks, captions = (
         None if values is None else np.broadcast_to(values, stack.shape[:rank]).reshape(shape[: len(outer)])
-        for values in (stack.stamps, stack.computed, stack.labels)
+        for values in (stack.stamps, stack.marks, stack.captions)
     )
     axes = "".join(stack.axes[i] for i in kept)
-    return Stack(axes, shape, stack.dtype, len(outer), read, stack.metadata, stamps, computed, labels)
+    return Stack(axes, shape, stack.dtype, len(outer), read, stack.metadata, stamps, marks, captions)
 
 
 def _channels(parts: dict[tuple[int, ...], Stack]) -> tuple[Channel, ...]:

@@ -80,7 +80,7 @@ def _meaning_of_slices(header: Mapping[str, Any], labels: list[SliceLabel]) -> s
     """ImageJ calls any plain stack slices, and `finterval` outlives the time axis, so neither proves anything."""
     if len({label.time for label in labels if math.isfinite(label.time)}) > 1:
         return "T"
-    if any(label.computed is not None for label in labels) and not _by_imagej(header):
+    if any(label.mark for label in labels) and not _by_imagej(header):
         return "Z"  # as we wrote it; a substack that ImageJ cut from a movie has slices too
     for axis in "zt":
         found = (re.search(rf"\b{axis}:(\d+)(/\d+)?\b", label.original.partition("\n")[0]) for label in labels)
@@ -150,8 +150,7 @@ def _with_labels(stack: Stack, labels: list[SliceLabel]) -> Stack:
     originals, marks, times, _ = (
         np.array(column, object).reshape(stack.shape[: stack.outer]) for column in zip(*labels, strict=True)
     )
-    marked = any(label.computed is not None for label in labels)
-    return replace(stack, labels=originals, computed=marks.astype(bool) if marked else None, stamps=times.astype(float))
+    return replace(stack, captions=originals, marks=marks, stamps=times.astype(float))
 
 
 def _as_signed(stack: Stack) -> Stack:

@@ -33,6 +33,6 @@ def join(parts: Sequence[Stack], axes: str, shape: tuple[int, ...]) -> Stack:
         outer=len(shape) + first.outer,
         read=read,
         stamps=gathered("stamps", np.nan, float),
-        computed=gathered("computed", False, bool),
-        labels=gathered("labels", "", object),
+        marks=gathered("marks", "", object),
+        captions=gathered("captions", "", object),
     )

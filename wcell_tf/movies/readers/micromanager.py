@@ -11,9 +11,9 @@ from tifffile import TiffFile, TiffFrame, TiffPage
 
 from wcell_tf.movies import units
 from wcell_tf.movies.readers import tiff_pages
-from wcell_tf.movies.readers.gaps import check_gaps, finished_frames, presence
 from wcell_tf.movies.readers.guard import cut_short, reading
 from wcell_tf.movies.readers.imagej import shown_channels
+from wcell_tf.movies.readers.presence import check_presence, finished_frames, presence
 from wcell_tf.movies.stack import Metadata, Stack
 
 
@@ -104,7 +104,8 @@ def _stack(
         shape,
         first,
         metadata=metadata,
-        notes=notes + ended + check_gaps(present[:frames]),
+        marks=check_presence(present[:frames]),
+        notes=notes + ended,
         stamps=np.reshape([position.stamps.get(t, np.nan) for t in range(frames)], (-1, 1, 1)),
         files=files,
     )

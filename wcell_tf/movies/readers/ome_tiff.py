@@ -15,8 +15,8 @@ from tifffile import TiffFile, TiffPage
 
 from wcell_tf.errors import UserError
 from wcell_tf.movies.readers import ome_xml, tiff_pages
-from wcell_tf.movies.readers.gaps import check_gaps
 from wcell_tf.movies.readers.guard import cut_short, reading
+from wcell_tf.movies.readers.presence import check_presence
 from wcell_tf.movies.stack import Stack, check_size
 
 
@@ -128,10 +128,10 @@ def _pixels(image: Element, root: Element, path: Path, alone: bool, files: _Last
             raise cut_short(f"the pages of {file.name} are not the {sizes['Y']}x{sizes['X']} that its header claims")
     if like is None:
         raise cut_short("an image has no planes")
-    notes = _check_complete(planes, axes, shape)
+    marks = _missing_marks(planes, axes, shape)
     blank = partial(np.zeros, like.shape, like.dtype)
     return tiff_pages.page_stack(
-        lambda number: planes.get(number, blank), axes, shape, like, files=(path, *runs), notes=notes
+        lambda number: planes.get(number, blank), axes, shape, like, files=(path, *runs), marks=marks
     )
 
 
@@ -164,7 +164,8 @@ def _add_planes(planes: dict[int, tiff_pages.Page], tiff: TiffFile, runs: list[_
     return tiff.pages.keyframe
 
 
-def _check_complete(planes: dict[int, tiff_pages.Page], axes: str, shape: tuple[int, ...]) -> tuple[str, ...]:
+def _missing_marks(planes: dict[int, tiff_pages.Page], axes: str, shape: tuple[int, ...]) -> np.ndarray | None:
     present = np.zeros(shape, bool)
     present.flat[list(planes)] = True
-    return check_gaps(present.transpose([axes.index(axis) for axis in "TZC"]))
+    marks = check_presence(present.transpose([axes.index(axis) for axis in "TZC"]))
+    return None if marks is None else marks.transpose(["TZC".index(axis) for axis in axes])

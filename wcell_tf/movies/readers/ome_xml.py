@@ -34,8 +34,9 @@ def described(stack: Stack, image: Element, annotations: dict[str | None, Elemen
             scale = units.SECONDS.get(units.symbol(plane.get("DeltaTUnit", "s")), np.nan)
             stamps[index] = float(plane.get("DeltaT", "nan")) * scale
             marks[index] = "".join(_our_values(plane, annotations))
-    computed = marks == "computed" if marks.any() else None
-    stack = replace(stack, metadata=image_metadata(image), stamps=stamps, computed=computed)
+    if stack.marks is not None:
+        marks = np.where(stack.marks == "", marks, stack.marks)
+    stack = replace(stack, metadata=image_metadata(image), stamps=stamps, marks=marks)
     for record in _our_values(image, annotations):
         stack = with_record(stack, json.loads(record))
     return stack
@@ -67,9 +68,9 @@ def unfold(stack: Stack, modulo: Element) -> Stack:
     at = stack.axes.index(modulo.tag[-1])
     axis = "C" if modulo.get("Type") in ("lambda", "lifetime", "phase") else "P"
     shape = (*stack.shape[:at], stack.shape[at] // size, size, *stack.shape[at + 1 :])
-    stamps, computed, labels = (
+    stamps, marks, captions = (
         None if values is None else values.reshape(shape[: stack.outer + 1])
-        for values in (stack.stamps, stack.computed, stack.labels)
+        for values in (stack.stamps, stack.marks, stack.captions)
     )
     return replace(
         stack,
@@ -78,8 +79,8 @@ def unfold(stack: Stack, modulo: Element) -> Stack:
         outer=stack.outer + 1,
         read=lambda index: stack.read((*index[:at], index[at] * size + index[at + 1], *index[at + 2 :])),
         stamps=stamps,
-        computed=computed,
-        labels=labels,
+        marks=marks,
+        captions=captions,
     )
 
 

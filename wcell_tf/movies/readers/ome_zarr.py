@@ -117,10 +117,11 @@ def _channel(entry: Mapping[str, Any]) -> Channel:
 def _with_marks(stack: Stack, record: Mapping[str, Any]) -> Stack:
     if stack.notes:
         raise cut_short("some chunks are missing, though wcell_tf stored them all")
-    computed = by_block(np.array(record["computed"], bool), stack)
-    known = computed is not None and record["times"] is not None
+    planes = np.where(record.get("missing") or False, "missing", np.where(record["computed"], "computed", "measured"))
+    marks = by_block(planes.astype(object), stack)
+    known = marks is not None and record["times"] is not None
     stamps = along_axis(record["times"], "T", stack.axes[: stack.outer]) if known else None
-    return replace(with_record(stack, record), computed=computed, stamps=stamps)
+    return replace(with_record(stack, record), marks=marks, stamps=stamps)
 
 
 def _with_ome_xml(stacks: dict[str, Stack], path: Path) -> list[Stack]:

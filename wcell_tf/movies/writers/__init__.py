@@ -4,6 +4,7 @@ Each module has `create(path, movie)`, a context manager that yields a Write. On
 `is_own_output(path)`.
 """
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -46,12 +47,14 @@ FORMATS = (IMAGEJ, OME_TIFF, OME_ZARR, FOLDER)  # the most widely read first
 
 
 def format_for(path: Path) -> Format:
+    """By the name's ending. A dot within a name, as in `drug_0.5uM`, starts none."""
     by_ending = {ending: row for row in FORMATS for ending in row.endings}
-    row = by_ending.get("".join(path.suffixes[-2:]).lower()) or by_ending.get(path.suffix.lower())
-    if row is None:
-        choices = ", ".join(row.endings[0] for row in FORMATS if row.endings[0])
-        raise UserError(f"cannot write {path}: end the name in {choices}, or give it no ending for a folder of frames")
-    return row
+    if row := by_ending.get("".join(path.suffixes[-2:]).lower()) or by_ending.get(path.suffix.lower()):
+        return row
+    if path.is_dir() or not re.fullmatch(r"\.[A-Za-z][A-Za-z0-9]{1,4}", path.suffix):
+        return FOLDER
+    choices = ", ".join(row.endings[0] for row in FORMATS if row.endings[0])
+    raise UserError(f"cannot write {path}: end the name in {choices}, or give it no ending for a folder of frames")
 
 
 def visible_names(folder: Path) -> set[str]:

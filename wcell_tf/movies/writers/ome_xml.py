@@ -10,7 +10,7 @@ import numpy as np
 from wcell_tf.movies import units
 from wcell_tf.movies.movie import Channel, Movie
 from wcell_tf.movies.record import KEY, make_record
-from wcell_tf.movies.slice_labels import measured_pages
+from wcell_tf.movies.slice_labels import page_marks
 
 SCHEMA = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 _PIXEL_TYPES = {"float32": "float", "float64": "double"}
@@ -22,16 +22,16 @@ def ome_xml(movie: Movie) -> str:
     root.set("xmlns:xsi", "http://www.w3.org/2001/XMLSchema-instance")
     root.set("xsi:schemaLocation", f"{SCHEMA} {SCHEMA}/ome.xsd")
     image = SubElement(root, "Image", ID="Image:0")
-    if not movie.measured.all():
+    if movie.computed is not None and movie.computed.any():
         SubElement(image, "Description").text = (
-            f"{np.count_nonzero(~movie.measured)} of {movie.measured.size} planes were computed by {KEY}, not measured."
+            f"{np.count_nonzero(movie.computed)} of {movie.measured.size} planes were computed by {KEY}, not measured."
             f" Each plane is tagged. {json.dumps(dict(movie.provenance))}"
         )
     _add_pixels(image, movie)
     SubElement(image, "AnnotationRef", ID="Annotation:record")
 
     annotations = SubElement(root, "StructuredAnnotations")
-    for mark in ("measured", "computed"):
+    for mark in ("measured", "computed", "missing"):
         tag = SubElement(annotations, "TagAnnotation", ID=f"Annotation:{mark}", Namespace=KEY)
         SubElement(tag, "Value").text = mark
     record = SubElement(annotations, "CommentAnnotation", ID="Annotation:record", Namespace=KEY)
@@ -61,14 +61,14 @@ def _add_pixels(image: Element, movie: Movie) -> None:
     else:
         for c, channel in enumerate(movie.channels or [Channel()] * movie.sizes.c):
             SubElement(pixels, "Channel", _channel_attributes(channel), ID=f"Channel:0:{c}", SamplesPerPixel="1")
-    measured = measured_pages(movie, packed=movie.rgb)
-    SubElement(pixels, "TiffData", IFD="0", PlaneCount=str(measured.size))
-    for t, z, c in np.ndindex(measured.shape):
+    marks = page_marks(movie, packed=movie.rgb)
+    SubElement(pixels, "TiffData", IFD="0", PlaneCount=str(marks.size))
+    for t, z, c in np.ndindex(marks.shape):
         plane = SubElement(pixels, "Plane", TheZ=str(z), TheT=str(t), TheC=str(c))
         if movie.times is not None:
             plane.set("DeltaT", str(movie.times[t] / time_unit))
             plane.set("DeltaTUnit", movie.units.t)
-        SubElement(plane, "AnnotationRef", ID="Annotation:measured" if measured[t, z, c] else "Annotation:computed")
+        SubElement(plane, "AnnotationRef", ID=f"Annotation:{marks[t, z, c]}")
 
 
 def _channel_attributes(channel: Channel) -> dict[str, str]:

@@ -13,6 +13,7 @@ from wcell_tf.movies import units
 from wcell_tf.movies.colours import shown_luts
 from wcell_tf.movies.movie import Channel, Movie
 from wcell_tf.movies.record import KEY, make_record
+from wcell_tf.movies.slice_labels import page_marks
 from wcell_tf.movies.writers import Write, visible_names
 
 CHUNK_SIDE = 1024
@@ -21,8 +22,10 @@ CHUNK_SIDE = 1024
 @contextmanager
 def create(path: Path, movie: Movie) -> Iterator[Write]:
     t, z, c, y, x = movie.sizes
+    marks = page_marks(movie, packed=False)
     record = make_record(movie) | {
-        "computed": (~movie.measured).astype(int).tolist(),
+        "computed": (marks == "computed").astype(int).tolist(),
+        "missing": (marks == "missing").astype(int).tolist() if "missing" in marks else None,
         "times": None if movie.times is None else movie.times.tolist(),
     }
     group = zarr.create_group(path, zarr_format=2, attributes={"multiscales": [_multiscale(movie)], KEY: record})

@@ -1,18 +1,19 @@
 """The whole check of one movie."""
 
-import os
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.inference.job import check_axes, plan
-from wcell_tf.inference.model import Model, load_model
-from wcell_tf.movies import Movie, describe, from_array, open_movie
+from wcell_tf.inference.model import Model, ModelSource, find_model
+from wcell_tf.inference.plan import Plan
+from wcell_tf.inference.request import Request
+from wcell_tf.movies import Movie, as_movie, describe
+from wcell_tf.progress import OnProgress, Progress, ignore
 from wcell_tf.workflows.check.advice import advise_channel, advise_movie
 from wcell_tf.workflows.check.figures import Advice
-from wcell_tf.workflows.check.labels import open_labels
+from wcell_tf.workflows.check.masks import open_labels
 from wcell_tf.workflows.check.measuring import measure_channel
 from wcell_tf.workflows.check.result import ChannelResult, CheckResult
 from wcell_tf.workflows.check.sampling import MOST_CHANNELS, Sample, sample
@@ -23,12 +24,13 @@ COLOURS = ("red", "green", "blue", "alpha")
 
 def check_movie(
     movie: Any,
-    model: Model | str | os.PathLike[str] | None = None,
+    model: Model | ModelSource = None,
     *,
     axes: str | None = None,
     labels: Any = None,
     along: str = "T",
     series: int | None = None,
+    progress: OnProgress = ignore,
 ) -> CheckResult:
     """Hides measured frames of a `Movie`, a file or an array, restores them, and says how well that went.
 
@@ -36,16 +38,18 @@ def check_movie(
     `axes` may be left out for a TYX array. `series` picks one movie of a file that holds several.
     """
     along = along.upper()
-    movie = _as_movie(movie, axes, along, series)
-    source = plan(movie, 2, along=along).source
+    movie = as_movie(movie, axes, along, series)
+    source = Plan(movie, Request(2, along=along)).source
     chosen = sample(source, None if labels is None else open_labels(labels, movie, along))
     if not chosen.runs:
         raise UserError("the check needs three measured, evenly spaced frames in a row that are not blank")
-    model = model if isinstance(model, Model) else load_model(model or "default")
+    model = find_model(model)
     scenes: dict[int, list[Scene]] = defaultdict(list)
-    for run in chosen.runs:
-        for channel, scene in restore_run(run, model, movie.rgb and len(run.channels) >= 3):
+    for done, run in enumerate(chosen.runs):
+        progress(Progress("checking", done, len(chosen.runs) + 1))
+        for channel, scene in restore_run(run, model, movie.rgb and len(run.channels) >= 3, along):
             scenes[channel].append(scene)
+    progress(Progress("checking", len(chosen.runs), len(chosen.runs) + 1))
     channels = [_channel(movie, index, scenes[index]) for index in range(movie.sizes.c)]
     # A blank channel has nothing to lose, but one that was skipped may.
     deciding = [found.advice for index, found in enumerate(channels) if found.measured or index >= MOST_CHANNELS]
@@ -61,13 +65,6 @@ def check_movie(
         sampled=_sampled(chosen, source, along) | {"interval_s": interval},
         notes=[*movie.notes, *chosen.notes, *model_notes],
     )
-
-
-def _as_movie(movie: Any, axes: str | None, along: str, series: int | None) -> Movie:
-    check_axes(movie, axes, along)
-    if isinstance(movie, str | os.PathLike):
-        return open_movie(movie, axes=axes, along=along, series=series)
-    return movie if isinstance(movie, Movie) else from_array(movie, axes or along + "YX")
 
 
 def _channel(movie: Movie, index: int, scenes: list[Scene]) -> ChannelResult:

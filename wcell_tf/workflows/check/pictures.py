@@ -7,8 +7,8 @@ import imagecodecs
 import numpy as np
 from matplotlib import colormaps
 
+from wcell_tf.inference.holdout import best_window
 from wcell_tf.workflows.check.measuring import Comparison
-from wcell_tf.workflows.check.sampling import best_window
 from wcell_tf.workflows.check.trials import Scene
 
 SHOWN_FRAMES = 9  # a whole gap at factor 8

@@ -1,29 +1,37 @@
-"""The check's two output files, either of which may be left out."""
+"""Checks a file, and writes the page and the figures, either of which may be left out."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
-from wcell_tf.errors import UserError
-from wcell_tf.movies import atomic_output
-from wcell_tf.workflows.check.result import CheckResult
-from wcell_tf.workflows.outputs import check_file
+from wcell_tf.files import Output, check_apart
+from wcell_tf.inference.model import ModelSource, find_model
+from wcell_tf.movies import Movie
+from wcell_tf.progress import OnProgress, Say, ignore
+from wcell_tf.workflows.check.checking import check_movie
 
 
-def check_reports(page: Path | None, figures: Path | None, inputs: Sequence[Path], overwrite: bool) -> None:
-    if page and figures and page.resolve() == figures.resolve():
-        raise UserError("--report and --json need different names")
-    for path in filter(None, (page, figures)):
-        check_file(path, inputs, overwrite)
-
-
-def write_reports(result: CheckResult, page: Path | None, figures: Path | None) -> None:
+def write_reports(
+    movie: Movie,
+    model: ModelSource,
+    page: Path | None,
+    figures: Path | None,
+    *,
+    labels: Movie | None = None,
+    along: str = "T",
+    overwrite: bool = False,
+    say: Say = ignore,
+    progress: OnProgress = ignore,
+) -> None:
+    found = find_model(model)
+    inputs = (*movie.sources, *(labels.sources if labels else ()), *found.runtime.files)
+    outputs = {path: Output(path, overwrite, inputs) for path in (page, figures) if path}
+    check_apart([path for path in (page, figures) if path])
+    for output in outputs.values():
+        output.check()
+    result = check_movie(movie, found, labels=labels, along=along, progress=progress)
+    say(f"{result.name}: {result.description}\n{result.verdict}")
     if figures:
-        _write(figures, json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n")
+        outputs[figures].write_text(json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n")
     if page:
-        _write(page, result.html)
-
-
-def _write(path: Path, text: str) -> None:
-    with atomic_output(path) as temporary:
-        temporary.write_text(text, "utf-8", errors="replace")  # a file's name need not be valid Unicode
+        outputs[page].write_text(result.html)
+    say(f"wrote {' and '.join(map(str, outputs))}")

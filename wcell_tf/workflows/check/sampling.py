@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from wcell_tf.inference.pixels import is_blank, planes_of
-from wcell_tf.inference.timeline import UNEVEN
+from wcell_tf.inference.holdout import best_window
+from wcell_tf.inference.stages.specimen import finite
 from wcell_tf.movies import Movie
-from wcell_tf.workflows.check.labels import ReadLabels, separated
+from wcell_tf.movies.skipped import is_blank
+from wcell_tf.movies.timing import even_runs
+from wcell_tf.workflows.check.masks import ReadLabels, separated
 
 CLIPS = 3  # the start, the middle and the end
 SHORTEST_CLIP = 17  # two gaps at factor 8
@@ -46,9 +47,9 @@ def sample(movie: Movie, labels: ReadLabels | None = None) -> Sample:
     frames = np.flatnonzero(measured.any((1, 2)))
     shape = _field(movie, channels * min(len(frames) * movie.sizes.z, CLIPS * SHORTEST_CLIP))
     allowed = min(MOST_PLANES, MOST_PIXELS // math.prod(shape)) // channels
-    clock = np.arange(movie.sizes.t) * (movie.interval or 1) if movie.times is None else movie.times
+    clock = movie.clock
     runs: list[Run] = []
-    notes = dict.fromkeys([] if measured.all() else ["computed frames were left out"])
+    notes = dict.fromkeys([] if measured.all() else ["missing and computed frames were left out"])
     for z, clip in _clips(frames, movie.sizes.z, allowed) if len(frames) >= 3 else ():
         top, left = _busiest_corner(movie, labels, clip, z, shape)
         window = np.s_[..., top : top + shape[0], left : left + shape[1]]
@@ -59,7 +60,7 @@ def sample(movie: Movie, labels: ReadLabels | None = None) -> Sample:
             notes["blank frames were left out"] = None
         for pattern in np.unique(usable.T, axis=0):
             members = np.flatnonzero(np.all(pattern == usable.T, axis=1))
-            pieces = _even_pieces(np.flatnonzero(pattern), clock[clip])
+            pieces = even_runs(np.flatnonzero(pattern), clock[clip])
             if len(pieces) > 1:
                 notes["no frame was restored across a pause or a missing frame"] = None
             for piece in (piece for piece in pieces if len(piece) >= 3):
@@ -99,22 +100,6 @@ def _busiest_corner(
         return 0, 0
     if labels:
         return best_window(labels(clip[0], z) > 0, shape)
-    first, last = (planes_of(movie.read(t, z)[:MOST_CHANNELS]).finite for t in (clip[0], clip[-1]))
+    first, last = (finite(movie.read(t, z)[:MOST_CHANNELS]) for t in (clip[0], clip[-1]))
     changes = (np.square(after.astype(float) - before) for before, after in zip(first, last, strict=True))
     return best_window(np.asarray(sum(change / (change.mean() or 1) for change in changes)), shape)
-
-
-def best_window(weights: np.ndarray, shape: tuple[int, int]) -> tuple[int, int]:
-    """The top left corner of the window of that shape that holds the most weight."""
-    sums = ndimage.uniform_filter(weights.astype(float), shape, origin=[-(side // 2) for side in shape])
-    sums = sums[: len(sums) - shape[0] + 1, : sums.shape[1] - shape[1] + 1]
-    return divmod(int(sums.argmax()), sums.shape[1])
-
-
-def _even_pieces(indices: np.ndarray, clock: np.ndarray) -> list[np.ndarray]:
-    """`indices`, cut wherever a step is unlike the usual one."""
-    if len(indices) < 2:
-        return []
-    steps = np.diff(clock[indices])
-    ratios = steps / np.quantile(steps, 0.5, method="lower")
-    return np.split(indices, np.flatnonzero((ratios > UNEVEN) | (ratios < 1 / UNEVEN)) + 1)

@@ -1,13 +1,16 @@
-"""Hides measured frames and restores them."""
+"""What the check compares: true frames beside restored and blended ones."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from wcell_tf.inference.model import Model, load_model
-from wcell_tf.inference.pixels import planes_of
+from wcell_tf.inference.holdout import Thinned
+from wcell_tf.inference.model import Model
+from wcell_tf.inference.runtime import Blend
+from wcell_tf.inference.stages.specimen import finite
 from wcell_tf.metrics.noise import noise_level
 from wcell_tf.workflows.check.sampling import Run
 
@@ -35,29 +38,26 @@ class Scene:
     trials: dict[int, Trial]
 
 
-def restore_run(run: Run, model: Model, rgb: bool) -> Iterator[tuple[int, Scene]]:
+def restore_run(run: Run, model: Model, rgb: bool, along: str) -> Iterator[tuple[int, Scene]]:
     """A scene for each channel. The channels go through the model together, as they do in a real job."""
-    real = np.result_type(run.pixels.dtype, "float32")
-    axes = "TSYX" if rgb else "TCYX"
-    results = {
-        factor: (
-            model.interpolate(run.pixels[::factor], factor, axes),
-            load_model("blend").interpolate(run.pixels[::factor].astype(real), factor, axes),
-        )
-        for factor in FACTORS
-        if factor < len(run.frames)
-    }
+    real = run.pixels.astype(np.result_type(run.pixels.dtype, "float32"))
+    axes = along + ("SYX" if rgb else "CYX")
+    ours, blend = (
+        partial(each.interpolate, axes=axes, along=along, fill="none") for each in (model, Model("", Blend()))
+    )
+    results = []
+    for factor in (factor for factor in FACTORS if factor < len(run.frames)):
+        thinned = Thinned.of(run.pixels, factor)
+        results.append((thinned, thinned.restored(ours), Thinned.of(real, factor).restored(blend)))
     for place, channel in enumerate(run.channels):
-        raw = run.pixels[:, place].astype(real)
-        true, valid = planes_of(raw).finite, np.isfinite(raw)
+        true, valid = finite(real[:, place]), np.isfinite(real[:, place])
         trials = {
-            factor: _trial(true, valid, restored[:, place], blended[:, place], factor)
-            for factor, (restored, blended) in results.items()
+            thinned.factor: _trial(true, valid, restored[:, place], blended[:, place], thinned.hidden)
+            for thinned, restored, blended in results
         }
-        yield int(channel), Scene(run, true, valid, noise_level(np.where(valid, raw, np.nan)), trials)
+        yield int(channel), Scene(run, true, valid, noise_level(np.where(valid, true, np.nan)), trials)
 
 
-def _trial(true: np.ndarray, valid: np.ndarray, restored: np.ndarray, blended: np.ndarray, factor: int) -> Trial:
+def _trial(true: np.ndarray, valid: np.ndarray, restored: np.ndarray, blended: np.ndarray, hidden: np.ndarray) -> Trial:
     true, valid = true[: len(restored)], valid[: len(restored)] & np.isfinite(restored)
-    hidden = np.flatnonzero(np.arange(len(true)) % factor)
     return Trial(true, np.where(valid, restored, true), np.where(valid, blended, true), valid, hidden)

@@ -1,0 +1,45 @@
+"""What the commands share: quick help, and one plain line for an error. Only they and this package print."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from absl.flags import Error as FlagError
+
+from wcell_tf.cli.flags import help_text, parse
+from wcell_tf.cli.terminal import Terminal
+from wcell_tf.errors import UserError
+
+
+def run(main: Callable[..., int | None], usage: str | None, *flag_types: type) -> None:
+    """Calls `main(terminal, arguments, *flags)`, with each dataclass of flags filled from the command line."""
+    # Unwinding removes half-written outputs, which the default action of SIGTERM would leave.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take µ, λ or most names
+    terminal = Terminal()
+    try:
+        if {"-h", "--help"} & set(sys.argv):
+            print(usage, help_text(flag_types), sep="\n")
+            return
+        sys.exit(main(terminal, *parse(sys.argv[1:], *flag_types)))
+    except FlagError as error:
+        terminal.error(error)
+        sys.exit(2)
+    except BrokenPipeError:
+        sys.exit(1)
+    except (UserError, OSError) as error:
+        terminal.error(error)
+        sys.exit(1)
+    except MemoryError:
+        terminal.error("this job needs more memory than the machine has")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        terminal.close_bar()
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
+    finally:
+        terminal.close_bar()

@@ -1,0 +1,28 @@
+"""Remembers what was costly to find, for all threads."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Memo:
+    """Holds the `size` values that were used last, or all. A thread waits for a value that another is computing."""
+
+    def __init__(self, size: int | None = None, values: Any = ()) -> None:
+        self.size, self.values, self.lock = size, OrderedDict(values), threading.RLock()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self.lock:
+            if key not in self.values:
+                self.values[key] = compute()
+            self.values.move_to_end(key)
+            if self.size and len(self.values) > self.size:
+                self.values.popitem(last=False)
+            return self.values[key]
+
+    def __reduce__(self) -> tuple:
+        """A bounded one holds pixels, which do not travel to other processes."""
+        return Memo, (self.size, () if self.size else self.values.copy())

@@ -1,0 +1,36 @@
+"""What a caller asks of an interpolation."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+from wcell_tf.errors import UserError
+
+Quality = Literal["fast", "best"]
+Fill = tuple[int | str, ...]  # frames to replace, counted from 0; "blank"; or "none" alone
+
+
+@dataclass(frozen=True)
+class Request:
+    factor: int | None = None
+    interval: float | None = None
+    fill: Fill = ()
+    along: str = "T"
+    texture: bool = False
+    quality: Quality = "fast"
+    errors: bool = False
+    movies: int = 1  # how many of this size the caller has, which decides whether compiling pays
+
+    def __post_init__(self) -> None:
+        if self.factor is not None and not (isinstance(self.factor, Integral) and self.factor >= 2 - bool(self.fill)):
+            raise UserError(f"the factor must be a whole number from 2, not {self.factor!r}")
+        if self.factor is not None and self.interval is not None:
+            raise UserError("give a factor or an interval, not both")
+        if self.along == "Z" and self.interval is not None:
+            raise UserError("an interval resamples time; along Z give a factor")
+        if self.quality not in ("fast", "best"):
+            raise UserError(f"quality is 'fast' or 'best', not {self.quality!r}")
+        if not all(isinstance(entry, Integral) or entry in ("blank", "none") for entry in self.fill):
+            raise UserError(f"fill takes frame numbers, 'blank' or 'none', not {self.fill!r}")
+        if "none" in self.fill and len(self.fill) > 1:
+            raise UserError("to fill none, name nothing else to fill")

@@ -1,0 +1,173 @@
+"""Runs a SavedModel, in calls of a bounded size."""
+
+import functools
+import math
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wcell_tf.errors import UserError
+from wcell_tf.inference.gaps import Gaps, Restored
+from wcell_tf.inference.runtime import BATCH_PIXELS, Inspection, batch_size
+from wcell_tf.inference.runtime.tiling import tiles
+from wcell_tf.startup import start_tensorflow
+from wcell_tf.store import BUILT_IN, SHIPPED, find_savedmodel, plainly_named, read_description
+
+TILE_PIXELS = 1_500_000  # the most that one call holds, for the default model
+COMPILE_FROM_PIXELS = 4_000_000  # new pixels in a job from which compiling the warps pays
+
+_STARTING = threading.Lock()
+
+Arrays = dict[str, np.ndarray]
+
+
+class SavedRuntime:
+    def __init__(self, path: Path) -> None:
+        self.path, self.description = path.resolve(), read_description(path)
+        self.traits = self.description.traits
+        self.files: tuple[Path, ...] = (self.path,)
+        self.identity = {"network": self.description.model_name, "weights": self.description.fingerprint}
+        self.tile_pixels = TILE_PIXELS // self.traits.cost
+        self.inputs = slice(0, 4) if self.traits.inputs == 4 else slice(1, 3)
+        self.loaded: Any = None
+        # A call uses every core and much memory, so calls take turns while the stages around them overlap.
+        self.turn = threading.Lock()
+
+    def start(self) -> None:
+        """Loading takes seconds; all else about the model is known without."""
+        with _STARTING:
+            if self.loaded:
+                return
+            start_tensorflow()
+            import tensorflow as tf
+
+            try:
+                with plainly_named(self.path) as path:
+                    self.loaded = tf.saved_model.load(str(path))
+            except Exception as error:
+                cause = str(error).partition("\n")[0]
+                raise UserError(f"cannot load the SavedModel {self.path}: {cause}") from error
+
+    def assign(self, weights: Arrays) -> None:
+        """Tries other weights of the same network, without exporting them."""
+        self.start()
+        for variable, name in zip(self.loaded.weights_by_index, self.description.weights, strict=True):
+            variable.assign(weights[name])
+
+    def __reduce__(self) -> tuple:
+        """It travels to a Dask worker as a name or a path, and each worker loads it once."""
+        source = BUILT_IN + self.path.parent.name if self.path.is_relative_to(SHIPPED) else self.path
+        return _on_a_worker, (source, self.identity["weights"])
+
+    def inspect(self, frames: np.ndarray) -> Inspection:
+        self.start()
+        found = self._call("inspect", frames=self._as_images(frames[:, self.inputs]))
+        if self.traits.inputs == 2:
+            found["sources"] = np.tile(np.arange(4), (len(frames), 1))
+        return Inspection(**found)
+
+    def restore(self, gaps: Gaps) -> Restored:
+        self.start()
+        import tensorflow as tf
+
+        # The size of the whole job alone picks the signature, so that its parts agree. TensorFlow's other builds may
+        # lack XLA for the CPU.
+        can_compile = sys.platform == "linux" and "restore_compiled" in self.loaded.signatures
+        compiled = can_compile and gaps.job_pixels >= COMPILE_FROM_PIXELS
+        joined = gaps.rgb and self.traits.channels == 3
+        inputs = self._colour_inputs(gaps) if joined else self._grey_inputs(gaps)
+        while True:
+            try:
+                with self.turn:
+                    frames, displacements = self._tiled(inputs, compiled)
+                break
+            except tf.errors.ResourceExhaustedError as error:
+                if self.tile_pixels < (3 * self.traits.margin) ** 2:
+                    raise UserError("out of memory even for the smallest tiles") from error
+                self.tile_pixels //= 2
+        if joined:
+            frames = np.concatenate(np.moveaxis(frames, -1, 1))
+            displacements = None if displacements is None else displacements.repeat(3, 0)
+        else:
+            frames = frames[..., 0] if self.traits.channels == 1 else frames.mean(-1)
+        return Restored(gaps, frames, displacements, self.traits.displacements)
+
+    def _grey_inputs(self, gaps: Gaps) -> Arrays:
+        inputs = {
+            "frames": self._as_images(gaps.frames[:, self.inputs]),
+            "t": gaps.t,
+            "low": gaps.low,
+            "span": gaps.span,
+        }
+        if self.traits.guided:
+            inputs["guide"] = inputs["frames"] if gaps.guide is None else self._as_images(gaps.guide)
+        return inputs
+
+    def _colour_inputs(self, gaps: Gaps) -> Arrays:
+        colours = gaps.frames.reshape(-1, 3, *gaps.frames.shape[1:])[:, :, self.inputs]
+        low, high = gaps.low.reshape(-1, 3).min(1), (gaps.low + gaps.span).reshape(-1, 3).max(1)
+        return {"frames": np.moveaxis(colours, 1, -1), "t": gaps.t[::3], "low": low, "span": high - low}
+
+    def _as_images(self, planes: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(planes[..., None], (*planes.shape, self.traits.channels))
+
+    def _tiled(self, inputs: Arrays, compiled: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        (count, times), (height, width) = inputs["t"].shape, inputs["frames"].shape[2:4]
+        results = {"frames": (np.empty((count, times, height, width, self.traits.channels), "float32"), 1)}
+        if stride := self.traits.displacements:
+            grid = (math.ceil(height / stride), math.ceil(width / stride))
+            results["displacements"] = np.empty((count, times, *grid, 4), "float32"), stride
+        for rows, columns in tiles(height, width, self.traits.margin, self.tile_pixels):
+            tile = {key: x[:, :, rows.read, columns.read] if x.ndim == 5 else x for key, x in inputs.items()}
+            for images, moments in self._calls(count, times, math.prod(tile["frames"].shape[2:4])):
+                part = {key: x[images] for key, x in tile.items()} | {"t": tile["t"][images, moments]}
+                outputs = self._restore(part, compiled)
+                for key, (whole, step) in results.items():
+                    (y, tile_y), (x, tile_x) = rows.within(step), columns.within(step)
+                    whole[images, moments, y, x] = outputs[key][:, :, tile_y, tile_x]
+        return results["frames"][0], results["displacements"][0] if stride else None
+
+    def _calls(self, count: int, times: int, pixels: int) -> list[tuple[slice, slice]]:
+        """The images and the times of each call. The times of one gap share much work, so they stay together."""
+        calls_a_gap = 1 if self.traits.n_IF else math.ceil(times / max(1, self.tile_pixels // pixels))
+        moments = math.ceil(times / calls_a_gap)
+        images = batch_size(pixels * moments, min(BATCH_PIXELS, self.tile_pixels))
+        return [
+            (slice(image, image + images), slice(moment, moment + moments))
+            for image in range(0, count, images)
+            for moment in range(0, times, moments)
+        ]
+
+    def _restore(self, inputs: Arrays, compiled: bool) -> Arrays:
+        count = len(inputs["t"])
+        if compiled and count & (count - 1):
+            # XLA compiles for each shape, so batches come in powers of two.
+            inputs = {key: x[np.arange(1 << count.bit_length()) % count] for key, x in inputs.items()}
+        outputs = self._call("restore_compiled" if compiled else "restore_default", **inputs)
+        return {key: x[:count] for key, x in outputs.items()}
+
+    def _call(self, signature: str, **arrays: np.ndarray) -> Arrays:
+        import tensorflow as tf
+
+        outputs = self.loaded.signatures[signature](**{name: tf.constant(array) for name, array in arrays.items()})
+        return {name: np.asarray(value) for name, value in outputs.items()}
+
+
+def shared_runtime(path: Path) -> SavedRuntime:
+    """One for all who use these weights in this process."""
+    return _shared(path.resolve(), read_description(path).fingerprint)
+
+
+@functools.lru_cache(4)
+def _shared(path: Path, fingerprint: str) -> SavedRuntime:
+    return SavedRuntime(path)
+
+
+def _on_a_worker(source: str | Path, fingerprint: str) -> SavedRuntime:
+    runtime = shared_runtime(find_savedmodel(source))
+    if runtime.identity["weights"] != fingerprint:
+        raise UserError(f"this worker has other weights for {source}")
+    return runtime

@@ -1,0 +1,96 @@
+"""Estimates each new pixel's error. It weighs signs of error by how much each counts in the movie's hidden frames."""
+
+import numpy as np
+
+from wcell_tf.errors import UserError
+from wcell_tf.inference.gaps import Gaps, Restored
+from wcell_tf.inference.holdout import trials
+from wcell_tf.inference.job import Job, Stage
+from wcell_tf.inference.plan import Channels
+from wcell_tf.inference.request import Request
+from wcell_tf.inference.stages.views import View
+from wcell_tf.traits import Traits
+
+HIDDEN_FRAMES, PATCH, PIXELS_A_FRAME = 12, 384, 20_000
+BAND, BAND_SHARE = 1.645, 0.9  # as for a Gaussian, that share of the errors lies within so many expected errors
+SECOND_OPINION = View(turns=1, mirrored=True, backwards=True)
+# The power of the intensity in each sign. See `_signs`.
+POWERS = np.array([0, 1, 2, 2, 2, 2, 2])
+
+
+class Errors(Stage):
+    @staticmethod
+    def applies(request: Request, traits: Traits) -> bool:
+        return request.errors
+
+    def before(self, gaps: Gaps) -> Gaps:
+        channels = gaps.windows[0].channels
+        self.weights = self.job.fits.get(("errors", channels), lambda: _fit_channels(self.job, channels))
+        return gaps
+
+    def after(self, restored: Restored) -> Restored:
+        gaps = restored.gaps
+        opinion = SECOND_OPINION.restore(self.job.runtime, gaps)
+        restored.errors = np.empty_like(restored.frames)
+        for plane, moment in np.ndindex(*gaps.t.shape):
+            weights = self.weights[plane % gaps.channels] * gaps.scale[plane] ** (POWERS - 2.0)
+            variance = np.tensordot(weights.astype("float32"), _signs(restored, opinion, plane, moment), 1)
+            restored.errors[plane, moment] = np.sqrt(variance.clip(0))
+        return restored
+
+
+def _signs(restored: Restored, opinion: np.ndarray, plane: int, moment: int) -> np.ndarray:
+    """K x H x W. Each is a variance, but for its weight."""
+    from scipy.ndimage import uniform_filter
+
+    def energy(difference: np.ndarray) -> np.ndarray:
+        """Of what is coarser than noise."""
+        return uniform_filter(uniform_filter(difference, 3) ** 2, 7)
+
+    gaps, new = restored.gaps, restored.frames[plane, moment]
+    t, start, change = gaps.t[plane, moment], gaps.frames[plane, 1], gaps.frames[plane, 2] - gaps.frames[plane, 1]
+    first, last = restored.carried_ends(plane, moment)
+    midway = 4 * t * (1 - t)
+    signs = (
+        np.ones_like(new),
+        np.maximum(new - gaps.low[plane], 0),  # shot noise
+        uniform_filter((1 - t) * (first - new) ** 2 + t * (last - new) ** 2, 5),  # grain
+        energy(opinion[plane, moment] - new),
+        midway * energy(last - first),  # what motion does not explain: a division, a flash, a lost object
+        midway * energy(change),
+        energy(new - start - t * change),  # how bold the new frame is beside the blend
+    )
+    return np.stack(signs)
+
+
+def _fit_channels(job: Job, channels: Channels) -> np.ndarray:
+    """C x K weights, for the movie's own intensities."""
+    random = np.random.default_rng(0)
+    samples: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in channels]
+    for gaps, true, valid in trials(job, channels, HIDDEN_FRAMES, PATCH, busiest=False):
+        restored = job.run(gaps, job.stages_within(Errors))
+        opinion = SECOND_OPINION.restore(job.runtime, restored.gaps)
+        for plane, scale in enumerate(gaps.scale):
+            chosen = random.permutation(np.flatnonzero(valid[plane]))[:PIXELS_A_FRAME]
+            signs = _signs(restored, opinion, plane, 0).reshape(len(POWERS), -1).T[chosen].clip(0) * scale**POWERS
+            new = restored.frames[plane, 0].astype(float)
+            new = new if job.plan.source.dtype.kind == "f" else np.rint(new)
+            samples[plane].append((signs, (new - true[plane]).ravel()[chosen] * scale))
+    if not samples[0]:
+        raise UserError("expected errors need three measured frames, so that one can be hidden to calibrate on")
+    return np.array([_fit(*map(np.concatenate, zip(*channel, strict=True))) for channel in samples])
+
+
+def _fit(signs: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Non-negative weights that make the signs' sum the error's variance, scaled so that the band holds its share."""
+    from scipy.optimize import nnls
+
+    if not errors.any():
+        return np.zeros(signs.shape[1])
+    squares, scale = errors**2, signs.mean(0) + 1e-30
+    variance, floor = np.full(len(errors), squares.mean()), 1e-4 * squares.mean()
+    for _ in range(6):  # a squared error scatters in proportion to its variance, so each round reweights by the last
+        weights = nnls(signs / scale / variance[:, None], squares / variance)[0] / scale
+        variance = np.sqrt(variance * np.maximum(signs @ weights, floor))
+    ratio = np.quantile(np.abs(errors) / np.sqrt(np.maximum(signs @ weights, floor)), BAND_SHARE) / BAND
+    return weights * (ratio or 1) ** 2
