@@ -9,7 +9,7 @@ demo: .venv/base
 	mkdir -p demo && cd demo && ../$(BIN)/python $(DEMO)
 
 test: .venv/all
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n 2 --dist=worksteal
 
 lint: .venv/all
 	$(BIN)/ruff check .

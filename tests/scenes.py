@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = ROOT / "wcell_tf/sample/yeast_mitochondria.tif"
@@ -20,6 +21,12 @@ def spots(times, shape=(64, 80), velocity=(3.0, 5.0), count=6, sigma=2.5, seed=0
         for k, size in enumerate(shape)
     )
     return (rows.swapaxes(1, 2) @ (rng.uniform(0.6, 1, (count, 1)) * columns)).astype("float32")
+
+
+def tissue(seed, shape=(128, 128)):
+    """A texture that fills the field, of mean 0 and deviation 1."""
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), 2.5)
+    return (field / field.std()).astype("float32")
 
 
 def camera(clean, photons=1000, seed=0):

@@ -21,6 +21,7 @@ from wcell_tf.flag import AXES_HELP, MODEL_HELP, SERIES_HELP, flag
 class Flags:
     factor: int | None = flag(None, "Make this many frames of each one: 4 adds three to each gap.", 2)
     interval: float | None = flag(None, "In place of a factor: resample to this many seconds a frame.")
+    isotropic: bool = flag(False, "In place of a factor: resample the slices of a stack to its pixel size.")
     fill: tuple[str, ...] = flag(
         (),
         "Frames to replace, counted from 1 as in Fiji, and blank ones: 5,9-11,blank. "
@@ -36,6 +37,7 @@ class Flags:
     preview: str | None = flag(None, "Also write a small .mp4 to look at.")
     output_dir: str | None = flag(None, "Run a batch: every argument is an input, and outputs go here.")
     output_format: Literal["auto", "tif", "ome.tif", "ome.zarr", "frames"] = flag("auto", "Of a batch's outputs.")
+    not_labels: bool = flag(False, "The movie holds intensities, though it looks like a label image.")
     overwrite: bool = flag(False, "Replace outputs that exist.")
 
 
@@ -57,6 +59,8 @@ def main(terminal: cli.Terminal, arguments: list[str], flags: Flags) -> int:
         texture=flags.texture,
         quality=flags.quality,
         errors=bool(flags.uncertainty),
+        isotropic=flags.isotropic,
+        not_labels=flags.not_labels,
     )
     interpolation = Interpolation(
         find_model(flags.model),

@@ -76,6 +76,7 @@ class RunRecipe:
     clip_norm: float | None = flag(None, "Limit the gradient's global norm.", 0)
     freeze_norm_after: float = flag(1.0, "Share of the run after which batch norm uses its stored statistics.", 0, 1)
     init_from: str | None = flag(None, "Start from the weights of this model, run or checkpoint.")
+    keep_initial: float = flag(0.0, "Share of those first weights in the exported model; the rest is trained.", 0, 1)
     precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = flag("float32", "Keras's precision policy.")
     strategy: Literal["default", "mirrored", "multi_worker"] = flag("default", "multi_worker reads TF_CONFIG.")
     seed: int = flag(0, "Seeds the weights, the windows and the simulator.", 0, 2**18)

@@ -16,9 +16,10 @@ from wcell_tf.errors import UserError
 from wcell_tf.traits import Traits
 from wcell_tf.version import VERSION
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = Path("assets.extra/model.json")
 BUILT_IN = "shipped:"  # before a name, it means our model even where a folder has that name
+FOR_SLICES = {"default": "default_z"}  # shipped models that have other weights along Z
 
 _PACKAGE = Path(__file__).resolve().parent
 # Within the package once installed, and beside it in a checkout.
@@ -43,6 +44,8 @@ def read_description(savedmodel: Path) -> Description:
     try:
         entries = json.loads((savedmodel / DESCRIPTION).read_bytes())
         if entries["format_version"] <= FORMAT_VERSION:
+            if entries["format_version"] == 1 and entries["model_name"] == "fourframe":
+                entries["traits"] |= {"hedged": True, "tunable": True}  # which version 1 did not state
             traits = Traits(**entries["traits"] | {"limits": tuple(entries["traits"]["limits"])})
             return Description(
                 entries["model_name"], entries["options"], traits, entries["fingerprint"], entries["weights"]

@@ -44,7 +44,7 @@ def test_the_savedmodel_gives_the_frames_that_it_gave(stored):
     then = tifffile.imread(stored / "by_run.tif")
     factor = open_movie(stored / "by_run.tif").provenance["factor"]
     now = load_model(stored / "run").interpolate(open_movie(stored / "movie.tif"), factor)
-    assert np.abs(now.astype(int) - then).max() <= 1
+    assert np.abs(now.astype(int) - then).max() <= 1  # rounding keeps the light now
 
 
 def test_the_records_hold_the_movie_and_are_scored(stored):

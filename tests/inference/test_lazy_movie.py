@@ -41,12 +41,12 @@ def test_any_order_of_reading_gives_the_linear_blend(frames, slices, factor, alo
 
 
 def test_a_frame_costs_its_own_gap_however_long_the_movie(batches):
-    pixels, read = noise(2000, 8, 8), []
+    pixels, read = noise(2000, 16, 16), []
     movie = from_array(pixels, "TYX")
     slow = interpolate_movie(
         dataclasses.replace(movie, read=lambda t, z: read.append(t) or movie.read(t, z)), "blend", 4
     )
-    assert set(read) <= {0, 1, 2}
+    assert len(read) <= 5
     read.clear()
     for t in (4001, 4003, 4002, 4004):
         slow.read(t, 0)

@@ -1,3 +1,4 @@
+import json
 import runpy
 
 import numpy as np
@@ -9,18 +10,19 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.framework import op_def_registry
 
 import wcell_tf
+from wcell_tf.store import DESCRIPTION, read_description
 from wcell_tf.training import checkpoints
 from wcell_tf.training.export import export
 from wcell_tf.training.signatures import signatures
 
-SHIPPED = ("default", "wcell16", "atca")
+SHIPPED = ("default", "default_z", "wcell16", "atca")
 ALONE = """
 import sys
 sys.modules["wcell_tf"] = None
 import numpy as np, tensorflow as tf, tf_keras
 
 movie = np.load("movie.npy")
-for name, inputs in (("default", movie), ("wcell16", movie[1:3]), ("atca", movie[1:3])):
+for name, inputs in (("default", movie), ("default_z", movie), ("wcell16", movie[1:3]), ("atca", movie[1:3])):
     loaded = tf.saved_model.load(f"{sys.argv[1]}/{name}/1")
     serve = loaded.signatures["serving_default"]
     frames, t = tf.constant(np.stack([inputs] * 2)), tf.constant([0.25, 0.5])
@@ -37,7 +39,8 @@ def test_savedmodels_agree_with_the_api_in_tensorflow_alone_and_in_keras_2(tmp_p
     result = python("-c", ALONE, ROOT / "savedmodels", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     for name in SHIPPED:
-        expected = wcell_tf.load_model(name).interpolate(movie, 4)[5:7]
+        # The papers' models give the network's own frames anyway.
+        expected = wcell_tf.load_model(name).interpolate(movie, 4, safeguards="default" not in name)[5:7]
         for file in (f"{name}.npy", f"{name}_keras2.npy"):
             np.testing.assert_allclose(np.load(tmp_path / file), expected, atol=0.05)
 
@@ -81,7 +84,25 @@ def test_the_default_model_meets_its_scores(default, shared):
     scores = np.array([[measure(default.interpolate, movie, factor) for factor in (2, 4, 8)] for movie in movies]).mean(
         1
     )
-    assert (scores.mean(0) >= [1.10, 0.30, 0.90]).all() and scores[:, 0].min() > 0
+    assert (scores.mean(0) >= [1.20, 0.37, 0.90]).all() and scores[:, :2].min() > 0
+
+
+@pytest.mark.parametrize(("kind", "least"), [("stacks", [1.10, 0.80]), ("volumes", [8, 8])])
+def test_the_default_model_meets_its_scores_in_depth(default, shared, monkeypatch, kind, least):
+    monkeypatch.syspath_prepend(shared / "bench")
+    scores = runpy.run_path(str(shared / "bench/score_kinds.py"))["score_folder"](
+        default, kind, shared / "movies" / kind
+    )
+    assert (scores.mean((0, 1))[:2] >= least).all() and scores[..., 0].min() > 0
+
+
+def test_a_fine_tuning_of_format_1_gets_the_default_models_safeguards(tmp_path):
+    entries = json.loads((ROOT / "savedmodels/default/1" / DESCRIPTION).read_text())
+    stated = ("inputs", "n_IF", "displacements", "guided", "channels", "limits", "margin", "cost")
+    entries |= {"format_version": 1, "options": {}, "traits": {key: entries["traits"][key] for key in stated}}
+    (tmp_path / DESCRIPTION).parent.mkdir()
+    (tmp_path / DESCRIPTION).write_text(json.dumps(entries))
+    assert read_description(tmp_path).traits == wcell_tf.models.build("fourframe").traits
 
 
 def test_an_rgb_model_serves_colour_and_grey_movies(tmp_path):

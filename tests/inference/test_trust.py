@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
-from scenes import assert_refused, camera, command, rms, spots
+from scenes import assert_refused, camera, command, rms, spots, tissue
 
 import wcell_tf
 from wcell_tf.inference.stages.errors import BAND
@@ -31,6 +31,20 @@ def test_a_dim_channel_keeps_its_ratio_and_its_place(default):
 def test_channels_that_move_differently_keep_their_own_motion(default):
     movie = np.stack([camera(spots(range(4), velocity=velocity)) for velocity in ((3, 5), (-4, 1))], 1)
     np.testing.assert_allclose(default.interpolate(movie, 2, "TCYX")[:, 1], default.interpolate(movie[:, 1], 2), atol=1)
+
+
+def test_a_movie_of_waves_overrules_motion_and_one_of_fast_spots_does_not(default, blend):
+    waves = (4 + tissue(0, (96, 96))) * (2 + np.sin(np.arange(96) / 9 + np.arange(25)[:, None, None] * 0.6)) / 12
+    ours, own = (
+        default.interpolate(camera(waves)[::2], 2, safeguards=each) - (100 + 1000 * waves) for each in (True, False)
+    )
+    assert rms(ours[1::2]) < 0.9 * rms(own[1::2])
+    # Each its own way, and so fast that frames twice as far apart cannot be matched.
+    ways = 14 * np.exp(1j * np.arange(10) * 2.4)
+    fast = sum(spots(np.arange(13) / 2, (160, 160), (way.real, way.imag), 1, 3, seed) for seed, way in enumerate(ways))
+    ours, plain = (each.interpolate(camera(fast[::2]), 2)[1::2] - 100.0 for each in (default, blend))
+    ghosts = (plain > 300) & (fast[1::2] < 0.05)
+    assert ours[ghosts].mean() < 0.2 * plain[ghosts].mean()
 
 
 def test_expected_errors_cover_hidden_frames_and_mark_a_lost_object(default):
@@ -73,7 +87,7 @@ def test_finetune_mends_a_model_that_has_something_to_learn(tmp_path, monkeypatc
 def test_finetune_keeps_the_original_weights_when_training_harms(default, monkeypatch):
     def ruin(recipe, clips, progress):
         original = checkpoints.load("default")
-        return checkpoints.Checkpoint("fourframe", {}, {key: -3 * value for key, value in original.weights.items()})
+        return replace(original, weights={key: -3 * value for key, value in original.weights.items()})
 
     monkeypatch.setattr("wcell_tf.training.fit.fit", ruin)
     movie = camera(spots(TIMES))

@@ -146,7 +146,7 @@ def test_a_micromanager_channel_that_skips_frames(tmp_path):
     write_micromanager(tmp_path / "a.ome.tif", [(c, 0, t, 0) for t in range(4) for c in range(2 - t % 2)], frames=4)
     movie = open_movie(tmp_path / "a.ome.tif")
     assert np.asarray(movie)[:, 1, 0, 0].tolist() == [1, 0, 201, 0]
-    assert np.array_equal(movie.missing.ravel(), ~np.asarray(movie).any((-2, -1)).ravel()) and movie.missing.any()
+    assert movie.missing[:, 0].tolist() == [[False, False], [False, True]] * 2
 
 
 def test_an_lsm_time_series(tmp_path):

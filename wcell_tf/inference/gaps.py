@@ -1,10 +1,13 @@
 """What passes between the stages: gaps on the way to the network, and their new frames on the way back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
+import cv2
 import numpy as np
 
+from wcell_tf.inference.filters import moved
 from wcell_tf.inference.plan import Window
 
 
@@ -24,7 +27,9 @@ class Gaps:
     # The stages add the rest.
     offset: np.ndarray = _unset()  # N: the movie's intensities are `frames * scale + offset`
     scale: np.ndarray = _unset()
-    specimen: np.ndarray | None = None  # N x H x W: false where either end shows something else
+    unknown: np.ndarray | None = None  # bool, like `frames`: pixels that are not specimen, and were filled in
+    beside: np.ndarray | None = None  # N x 2 x H x W: in a volume, what the ends' neighbouring slices differ by
+    is_cut: np.ndarray | None = None  # N: the ends have nothing in common
     low: np.ndarray = _unset()  # N: with `span`, the intensity range of the whole frames
     span: np.ndarray = _unset()
     guide: np.ndarray | None = None  # like `frames`: what to take the motion from
@@ -34,12 +39,21 @@ class Gaps:
         return len(self.windows[0].channels)
 
     def cropped(self, rows: slice, columns: slice) -> Self:
-        frames, specimen, guide = (
-            None if planes is None else planes[..., rows, columns]
-            for planes in (self.frames, self.specimen, self.guide)
+        images: dict[str, Any] = {name: getattr(self, name) for name in ("frames", "unknown", "beside", "guide")}
+        return replace(self, **{name: x[..., rows, columns] for name, x in images.items() if x is not None})
+
+    def one_time_each(self) -> Self:
+        """With a window of its own for each time, whose frames can then be aligned to that time."""
+        count, times = self.t.shape
+        if times == 1:
+            return self
+        rows = np.arange(count).reshape(-1, 1, self.channels).repeat(times, 1).ravel()
+        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray) and value.size}
+        per_plane: dict[str, Any] = {name: value[rows] for name, value in arrays.items()}
+        per_plane["t"] = self.t.reshape(-1, self.channels, times).swapaxes(1, 2).reshape(-1, 1)
+        return replace(
+            self, windows=[window._replace(t=(t,)) for window in self.windows for t in window.t], **per_plane
         )
-        assert frames is not None
-        return replace(self, frames=frames, specimen=specimen, guide=guide)
 
     def blend(self) -> np.ndarray:
         first, last = self.frames[:, 1:2], self.frames[:, 2:3]
@@ -50,9 +64,18 @@ class Gaps:
 class Restored:
     gaps: Gaps  # as the network saw them
     frames: np.ndarray  # N x n x H x W
-    displacements: np.ndarray | None = None  # N x n x H/stride x W/stride x 4: (dy, dx) to each end of the gap
+    # N x n x H/stride x W/stride x 4: (dy, dx) to each end of the gap. Motion along Z adds two more, a dz to each.
+    displacements: np.ndarray | None = None
     stride: int = 0
     errors: np.ndarray | None = None  # like `frames`
+
+    def with_times(self, times: int) -> Self:
+        """Undoes `Gaps.one_time_each`."""
+        for name in ("frames", "displacements", "errors") if self.frames.shape[1] != times else ():
+            if (planes := getattr(self, name)) is not None:
+                by_window = planes.reshape(-1, times, self.gaps.channels, *planes.shape[2:])
+                setattr(self, name, by_window.swapaxes(1, 2).reshape(-1, times, *planes.shape[2:]))
+        return self
 
     def carry(self, image: np.ndarray, plane: int, moment: int, side: int) -> np.ndarray:
         """An image of one end of a gap, moved to a new frame by whole pixels, which leaves its noise as it is."""
@@ -63,6 +86,23 @@ class Restored:
         dy, dx = (shifts[..., k].repeat(self.stride, 0).repeat(self.stride, 1)[:height, :width] for k in (0, 1))
         rows, columns = (np.arange(size, dtype="int32") for size in (height, width))
         return image.take(_mirrored(rows[:, None] + dy, height) * width + _mirrored(columns + dx, width))
+
+    def followed(self, ends: Sequence[np.ndarray], plane: int, moment: int) -> list[np.ndarray]:
+        """Images of a gap's two ends at half its size, moved smoothly to a new frame."""
+        assert self.displacements is not None
+        shifts = self._at_half_size(self.displacements[plane, moment] / 2, ends[0])
+        return [moved(end, shifts[..., 2 * side], shifts[..., 2 * side + 1]) for side, end in enumerate(ends)]
+
+    def speed(self, plane: int, moment: int, like: np.ndarray) -> np.ndarray:
+        """In pixels a gap, at half the frame's size."""
+        assert self.displacements is not None
+        dy, dx = (
+            self.displacements[plane, moment, ..., 2 + k] - self.displacements[plane, moment, ..., k] for k in (0, 1)
+        )
+        return self._at_half_size(np.hypot(dy, dx), like)
+
+    def _at_half_size(self, coarse: np.ndarray, like: np.ndarray) -> np.ndarray:
+        return cv2.resize(coarse, None, fx=self.stride / 2, fy=self.stride / 2)[: like.shape[0], : like.shape[1]]
 
     def carried_ends(self, plane: int, moment: int) -> list[np.ndarray]:
         return [self.carry(self.gaps.frames[plane, 1 + side], plane, moment, side) for side in (0, 1)]

@@ -59,8 +59,10 @@ def trials(job: Job, channels: Channels, count: int, side: int, busiest: bool) -
         shows = ~is_blank(raw) & ~is_blank(gaps.frames[:, 1]) & ~is_blank(gaps.frames[:, 2])
         for stage in job.field_stages:
             gaps = stage(job).before(gaps)
+        if gaps.is_cut is not None:
+            shows &= ~gaps.is_cut
         true = ((raw - gaps.offset[:, None, None]) / gaps.scale[:, None, None]).astype("float32")
-        valid = np.isfinite(true) & shows[:, None, None] & (True if gaps.specimen is None else gaps.specimen)
+        valid = np.isfinite(true) & shows[:, None, None] & (True if gaps.unknown is None else ~gaps.unknown.any(1))
         height, width = np.minimum(true.shape[1:], side).tolist()
         if busiest:
             change = (gaps.frames[:, 2] - gaps.frames[:, 1]) / np.where(gaps.span > 0, gaps.span, 1)[:, None, None]
@@ -69,6 +71,15 @@ def trials(job: Job, channels: Channels, count: int, side: int, busiest: bool) -
             top, left = (random.integers(size - side + 1) if size > side else 0 for size in true.shape[1:])
         rows, columns = slice(top, top + height), slice(left, left + width)
         yield Trial(gaps.cropped(rows, columns), np.where(valid, true, 0)[:, rows, columns], valid[:, rows, columns])
+
+
+def spread(size: int, count: int) -> list[int]:
+    """Up to `count` indices below `size`, of which any first few are spread out too.
+
+    Steps of the golden ratio spread over time and depth alike, where equal ones could keep to one slice.
+    """
+    shares = (0.5 + np.arange(3 * count) * (5**0.5 - 1) / 2) % 1
+    return list(dict.fromkeys((shares * size).astype(int).tolist()))[:count] if size else []
 
 
 def best_window(weights: np.ndarray, shape: tuple[int, int]) -> tuple[int, int]:
@@ -93,9 +104,6 @@ def _hidden_windows(job: Job, channels: Channels, count: int) -> Iterator[tuple[
         for frame, ratio in zip(frames[1:-1].tolist(), (steps[1:] / steps[:-1]).tolist(), strict=True):
             (even if 1 / UNEVEN <= ratio <= UNEVEN else uneven).append((frame, z))
     candidates = even or uneven
-    # Steps of the golden ratio spread over time and depth alike, where equal ones could keep to one time point.
-    shares = (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
-    picks = range(len(candidates)) if len(candidates) <= count else np.unique((shares * len(candidates)).astype(int))
-    for hidden, z in (candidates[pick] for pick in picks):
+    for hidden, z in (candidates[pick] for pick in spread(len(candidates), count)):
         others = np.flatnonzero(is_source[:, z] & (np.arange(len(is_source)) != hidden))
         yield hidden, plan.window(others, plan.clock[hidden : hidden + 1], z, channels)

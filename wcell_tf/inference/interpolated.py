@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from wcell_tf.errors import UserError
@@ -22,6 +23,7 @@ class Motion(NamedTuple):
     ends: np.ndarray  # C x 2: those frames, counted from 0. A frame that is a copy has its original twice
     t: np.ndarray  # C: the frame's time between them, from 0 to 1
     displacements: np.ndarray  # C x 2 x H x W x 2: for each end, (dy, dx) in pixels
+    slices: np.ndarray  # C x 2 x H x W: for each end, the displacement along Z in a volume
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,12 +38,12 @@ class InterpolatedMovie(Movie):
         marks = {"computed": plan.computed, "missing": plan.missing}
         if plan.along == "Z":
             described |= {key: planes.swapaxes(0, 1) for key, planes in marks.items()}
-            described["z_step_um"] = movie.z_step_um and movie.z_step_um / factor
+            described["z_step_um"] = plan.step or (movie.z_step_um and movie.z_step_um / factor)
         else:
             described |= marks
             described["times"] = None if movie.times is None else plan.times
-            described["interval"] = job.request.interval or (movie.interval and movie.interval / factor)
-        if job.request.interval:
+            described["interval"] = plan.step or (movie.interval and movie.interval / factor)
+        if plan.step:
             described["captions"] = None
         reader = Reader(job)
         described |= {
@@ -71,9 +73,8 @@ class InterpolatedMovie(Movie):
         if not (stride := self.reader.job.runtime.traits.displacements):
             raise UserError("motion needs a model that gives displacements, such as the default one")
         channels, height, width = self.sizes[2:]
-        motion = Motion(
-            np.empty((channels, 2), int), np.zeros(channels), np.zeros((channels, 2, height, width, 2), "float32")
-        )
+        displacements = np.zeros((channels, 2, height, width, 2), "float32")
+        motion = Motion(np.empty((channels, 2), int), np.zeros(channels), displacements, displacements[..., 0].copy())
         for planes in _planes(self.reader, t, z):
             rows, source = list(planes.channels), planes.source
             if not isinstance(source, Window):
@@ -84,7 +85,8 @@ class InterpolatedMovie(Movie):
             motion.t[rows] = source.t[(z if self._along_z else t) - source.first_output]
             for channel, coarse in zip(rows, planes.displacements, strict=True):
                 fine = _enlarged(coarse, stride)[:height, :width]
-                motion.displacements[channel] = fine.reshape(height, width, 2, 2).transpose(2, 0, 1, 3)
+                motion.displacements[channel] = fine[..., :4].reshape(height, width, 2, 2).transpose(2, 0, 1, 3)
+                motion.slices[channel, : fine.shape[-1] - 4] = np.moveaxis(fine[..., 4:], -1, 0)
         return motion
 
     def stretches(self) -> list[range]:
@@ -131,6 +133,4 @@ def _read(reader: Reader, content: str, t: int, z: int) -> np.ndarray:
 
 
 def _enlarged(coarse: np.ndarray, stride: int) -> np.ndarray:
-    import cv2
-
     return cv2.resize(coarse, None, fx=stride, fy=stride, interpolation=cv2.INTER_LINEAR)

@@ -12,7 +12,6 @@ from wcell_tf.inference.memo import Memo
 from wcell_tf.inference.plan import Plan, Window
 from wcell_tf.inference.request import Request
 from wcell_tf.inference.runtime import Runtime
-from wcell_tf.traits import Traits
 
 HELD_FRAMES = 6  # of each slice: a window's four, and those of the next gaps
 FEWEST_HELD_BYTES, MOST_HELD_BYTES = 2**25, 2**30
@@ -25,7 +24,7 @@ class Stage:
         self.job = job
 
     @staticmethod
-    def applies(request: Request, traits: Traits) -> bool:
+    def applies(job: "Job") -> bool:
         return True
 
     def before(self, gaps: Gaps) -> Gaps:
@@ -41,9 +40,11 @@ Stages = Sequence[type[Stage]]
 class Job:
     def __init__(self, plan: Plan, request: Request, runtime: Runtime, field_stages: Stages, local_stages: Stages):
         self.plan, self.request, self.runtime = plan, request, runtime
+        # Whether motion is kept from what would mislead it, and whether the movie has a say in how far it is trusted.
+        self.guards_motion = request.safeguards and runtime.traits.follows_motion
+        self.hedges = request.safeguards and runtime.traits.hedged
         self.field_stages, self.local_stages = (
-            [stage for stage in stages if stage.applies(request, runtime.traits)]
-            for stages in (field_stages, local_stages)
+            [stage for stage in stages if stage.applies(self)] for stages in (field_stages, local_stages)
         )
         sizes = plan.source.sizes
         self.pixels = request.movies * int(plan.computed.sum()) * sizes.y * sizes.x
@@ -53,6 +54,8 @@ class Job:
         wanted = HELD_FRAMES * (sizes.z if plan.along == "T" else 1)
         held = max(HELD_FRAMES, FEWEST_HELD_BYTES // frame_bytes, min(wanted, MOST_HELD_BYTES // frame_bytes))
         self._frames = Memo(min(held, wanted + 512))
+        self.intruders = Memo((wanted + 512) * sizes.c)  # these hold what their modules find, by frame or by gap
+        self.thumbnails, self.matches, self.depths = Memo(8), Memo(), Memo(32)
 
     def read(self, t: int, z: int) -> np.ndarray:
         """An input frame, which the caller must not change."""

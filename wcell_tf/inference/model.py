@@ -12,6 +12,7 @@ from wcell_tf.errors import UserError
 from wcell_tf.inference.arrays import Layout, interpolate_array, interpolate_dask
 from wcell_tf.inference.interpolated import InterpolatedMovie
 from wcell_tf.inference.job import Job
+from wcell_tf.inference.label_images import refuse_labels
 from wcell_tf.inference.plan import Plan
 from wcell_tf.inference.request import Fill, Quality, Request
 from wcell_tf.inference.runtime import Blend, Runtime
@@ -19,7 +20,7 @@ from wcell_tf.inference.runtime.saved import shared_runtime
 from wcell_tf.inference.stages import FIELD_STAGES, LOCAL_STAGES
 from wcell_tf.movies import Movie, as_movie
 from wcell_tf.movies.opening import parse_along
-from wcell_tf.store import BUILT_IN, built_in_name, find_savedmodel
+from wcell_tf.store import BUILT_IN, FOR_SLICES, built_in_name, find_savedmodel
 from wcell_tf.traits import Traits
 
 ModelSource = str | os.PathLike[str] | None
@@ -29,6 +30,7 @@ ModelSource = str | os.PathLike[str] | None
 class Model:
     name: str
     runtime: Runtime = field(repr=False)
+    slice_runtime: Runtime | None = field(default=None, repr=False, kw_only=True)  # other weights, for along Z
 
     @property
     def traits(self) -> Traits:
@@ -45,6 +47,9 @@ class Model:
         quality: Quality = "fast",
         interval: float | None = None,
         fill: Iterable[int | str] | str = (),
+        isotropic: bool = False,
+        safeguards: bool = True,
+        not_labels: bool = False,
     ) -> Any:
         """The pixels of `interpolate_movie`, in the input's own dtype and order of axes.
 
@@ -52,7 +57,18 @@ class Model:
         C is channels, S is RGB samples, and any other letter beside T, Z, Y and X counts separate movies. It may be
         left out for TYX.
         """
-        request = Request(factor, interval, _as_fill(fill), parse_along(along), texture, quality)
+        request = Request(
+            factor,
+            interval,
+            _as_fill(fill),
+            parse_along(along),
+            texture,
+            quality,
+            False,
+            isotropic,
+            safeguards,
+            not_labels,
+        )
         if isinstance(movie, Movie):
             return np.asarray(self.interpolated(as_movie(movie, axes), request))
         lazy = hasattr(movie, "__dask_graph__")
@@ -61,15 +77,19 @@ class Model:
         each = partial(_one_of_several, self, request)
         if not lazy:
             return interpolate_array(array, layout, each)
-        if interval is not None or not (factor or request.fill):
-            raise UserError("a Dask array has no times; give a factor, or frames to fill")
+        if request.resamples or not (factor or request.fill):
+            raise UserError("a Dask array has no calibration; give a factor, or frames to fill")
         self.check(request)
         return interpolate_dask(array, layout, request.along, factor or 1, each)
 
     def interpolated(self, movie: Movie, request: Request) -> InterpolatedMovie:
         """The one path from a Movie to a Movie."""
         self.check(request)
-        job = Job(Plan(movie, request), request, self.runtime, FIELD_STAGES, LOCAL_STAGES)
+        plan = Plan(movie, request)
+        if request.safeguards and not request.not_labels:
+            refuse_labels(movie)
+        runtime = self.slice_runtime if request.along == "Z" and self.slice_runtime else self.runtime
+        job = Job(plan, request, runtime, FIELD_STAGES, LOCAL_STAGES)
         return InterpolatedMovie.of(job, self.name)
 
     def check(self, request: Request) -> None:
@@ -96,15 +116,30 @@ def interpolate_movie(
     texture: bool = False,
     quality: Quality = "fast",
     errors: bool = False,
+    isotropic: bool = False,
+    safeguards: bool = True,
+    not_labels: bool = False,
 ) -> InterpolatedMovie:
     """A lazy Movie with `factor - 1` new frames in each gap of a Movie, a file or an array.
 
-    `interval` resamples to that many seconds a frame, in place of a factor. Planes that were never taken are computed
-    too, unless `fill` is "none"; it may list further frames to replace, counted from 0, and "blank". With `errors`,
-    the result has a movie of expected errors.
+    In place of a factor, `interval` resamples to that many seconds a frame, and `isotropic` the slices to the pixel
+    size. Planes that were never taken are computed too, unless `fill` is "none"; it may list further frames to replace,
+    counted from 0, and "blank". With `errors`, the result has a movie of expected errors. Without `safeguards`, new
+    frames are the network's own.
     """
-    request = Request(factor, interval, _as_fill(fill), parse_along(along), texture, quality, errors)
-    return find_model(model).interpolated(as_movie(movie, axes, along), request)
+    request = Request(
+        factor,
+        interval,
+        _as_fill(fill),
+        parse_along(along),
+        texture,
+        quality,
+        errors,
+        isotropic,
+        safeguards,
+        not_labels,
+    )
+    return find_model(model).interpolated(as_movie(movie, axes, request.along), request)
 
 
 def load_model(source: ModelSource = None) -> Model:
@@ -122,7 +157,8 @@ def find_model(source: Model | ModelSource) -> Model:
     name = built_in_name(source)
     if name == "blend":
         return Model(name, Blend())
-    return Model(name or os.fspath(source), shared_runtime(find_savedmodel(source)))
+    for_slices = shared_runtime(find_savedmodel(BUILT_IN + FOR_SLICES[name])) if name in FOR_SLICES else None
+    return Model(name or os.fspath(source), shared_runtime(find_savedmodel(source)), slice_runtime=for_slices)
 
 
 def _as_fill(fill: Iterable[int | str] | str) -> Fill:

@@ -45,11 +45,12 @@ class Plan:
         if self.source.sizes.t < 2:
             raise UserError(f"interpolation needs at least two frames along {self.along}")
         self.roles = _roles(self.source, request)
-        if request.factor is None and request.interval is None and not request.fill and self.roles.all():
-            raise UserError("give --factor or --interval, as there is nothing to fill")
-        self.clock = self.source.clock
+        if request.factor is None and not request.resamples and not request.fill and self.roles.all():
+            raise UserError("give --factor, --interval or --isotropic, as there is nothing to fill")
+        # In seconds or micrometres where those are known: each input frame's place, and the step to resample to.
+        self.clock, self.step = _clock_and_step(self.source, request)
         # For each output frame, its time, and the input frame that it falls on or -1.
-        self.times, self.origins = _timeline(self.source, request)
+        self.times, self.origins = _timeline(self.source, self.clock, self.step, request.factor)
         self._schedules: dict[bytes, _Schedule] = {}
         self.computed, self.missing = self._marks()
         self.stretches = self._stretches()
@@ -260,17 +261,29 @@ def _has_all_its_sources(movie: Movie, record: Mapping[str, Any]) -> bool:
     return True
 
 
-def _timeline(source: Movie, request: Request) -> tuple[np.ndarray, np.ndarray]:
-    clock, frames = source.clock, np.arange(source.sizes.t)
-    if (interval := request.interval) is None:
-        factor = int(request.factor or 1)
+def _clock_and_step(source: Movie, request: Request) -> tuple[np.ndarray, float | None]:
+    if request.isotropic:
+        if not (source.z_step_um and source.pixel_um):
+            raise UserError("isotropic slices need the Z step and the pixel size, which are unknown; give a factor")
+        if (pixel := max(source.pixel_um)) >= source.z_step_um:
+            raise UserError(f"the slices lie {source.z_step_um:g} µm apart, no further than the pixels' {pixel:g} µm")
+        return source.clock * source.z_step_um, pixel
+    if (interval := request.interval) is not None:
+        if source.times is None and not source.interval:
+            raise UserError("resampling to an interval needs the frames' times, which are unknown; give a factor")
+        if not 0 < interval <= (duration := np.ptp(source.clock)):
+            raise UserError(f"the interval must be above 0 and at most the movie's {duration:g} s, not {interval:g}")
+    return source.clock, interval
+
+
+def _timeline(
+    source: Movie, clock: np.ndarray, interval: float | None, factor: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    frames, duration = np.arange(len(clock)), float(clock[-1] - clock[0])
+    if interval is None:
+        factor = int(factor or 1)
         outputs = np.arange(_limited((len(clock) - 1) * factor + 1, source))
         return np.interp(outputs / factor, frames, clock), np.where(outputs % factor, -1, outputs // factor)
-    if source.times is None and not source.interval:
-        raise UserError("resampling to an interval needs the frames' times, which are unknown; give a factor")
-    duration = float(clock[-1] - clock[0])
-    if not 0 < interval <= duration:
-        raise UserError(f"the interval must be above 0 and at most the movie's {duration:g} s, not {interval:g}")
     slack = ON_THE_GRID * min(interval, float(np.median(np.diff(clock))))
     times = clock[0] + interval * np.arange(_limited((duration + slack) / interval + 1, source))
     nearest = np.rint(np.interp(times, clock, frames)).astype(int)

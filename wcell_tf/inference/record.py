@@ -9,6 +9,9 @@ import numpy as np
 
 from wcell_tf.inference.job import Job
 from wcell_tf.inference.memo import Memo
+from wcell_tf.inference.registration import registration_of
+from wcell_tf.movies import Movie
+from wcell_tf.progress import OnProgress, Progress, ignore
 from wcell_tf.version import VERSION
 
 
@@ -23,19 +26,20 @@ class Record(Mapping[str, Any]):
         return Record(self._job, self._model_name, self._entries | entries, self._found)
 
     def __getitem__(self, key: str) -> Any:
-        return self._entries[key] if key in self._entries else self._surveyed()[key]
+        return self._entries[key] if key in self._entries else self.survey()[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._entries | self._surveyed())
+        return iter(self._entries | self.survey())
 
     def __len__(self) -> int:
-        return len(self._entries | self._surveyed())
+        return len(self._entries | self.survey())
 
     def __bool__(self) -> bool:
         return True
 
-    def _surveyed(self) -> dict[str, Any]:
-        return self._found.get("entries", lambda: _survey(self._job))
+    def survey(self, progress: OnProgress = ignore) -> dict[str, Any]:
+        """Makes that pass now, unless it has been made."""
+        return self._found.get("entries", lambda: _survey(self._job, progress))
 
 
 def _stated(job: Job, model_name: str) -> dict[str, Any]:
@@ -46,7 +50,7 @@ def _stated(job: Job, model_name: str) -> dict[str, Any]:
         **job.runtime.identity,
         "factor": request.factor and int(request.factor),
         "interval": request.interval and float(request.interval),
-        **{key: getattr(request, key) for key in ("along", "texture", "quality")},
+        **{key: getattr(request, key) for key in ("isotropic", "along", "texture", "quality", "safeguards")},
         "fill": [entry if isinstance(entry, str) else str(entry + 1) for entry in request.fill],
         "source": plan.movie.sources[0].name if plan.movie.sources else None,
         # By these two a later job tells whether all the frames that were computed from are still there.
@@ -55,18 +59,40 @@ def _stated(job: Job, model_name: str) -> dict[str, Any]:
     }
 
 
-def _survey(job: Job) -> dict[str, Any]:
-    movie, source = job.plan.movie, job.plan.source
-    # Of all that reaches the output, so that a batch can tell a finished output from a stale one.
+def _survey(job: Job, progress: OnProgress) -> dict[str, Any]:
+    source, movie = job.plan.source, job.plan.movie
+    digests: dict[tuple[int, int], bytes] = {}
+
+    def read(t: int, z: int) -> np.ndarray:
+        frame = source.read(t, z)
+        digests[t, z] = hashlib.sha256(np.ascontiguousarray(frame).data).digest()
+        progress(Progress("reading", len(digests), source.sizes.t * source.sizes.z))
+        return frame
+
+    cuts = _cuts(job.reading_with(read)) if job.guards_motion else []
+    digest = hashlib.sha256(_described(movie) + job.plan.roles.tobytes())
+    for t, z in np.ndindex(*source.sizes[:2]):
+        if (t, z) not in digests:
+            read(t, z)
+        digest.update(digests[t, z])
+    earlier = {"earlier": dict(movie.provenance)} if movie.provenance else {}
+    return {"source_digest": digest.hexdigest()[:16], "cross_faded": cuts, **earlier}
+
+
+def _cuts(job: Job) -> list[list[int]]:
+    """The gaps whose ends have nothing in common, each as two input frames that count from 1."""
+    plan = job.plan
+    windows = plan.windows(plan.places(range(len(plan.times)), range(plan.source.sizes.z)))
+    cuts = {window.frames[1:3] for window in windows if registration_of(job, window).is_cut}
+    return [[first + 1, last + 1] for first, last in sorted(cuts)]
+
+
+def _described(movie: Movie) -> bytes:
+    """All but the pixels that reaches the output, so that a batch can tell a finished output from a stale one."""
     calibration = (movie.interval, movie.pixel_um, movie.z_step_um, movie.units, movie.other_scale)
     shown = [
         (each.name, each.display_range, None if each.lut is None else each.lut.tolist()) for each in movie.channels
     ]
     texts = (movie.info, dict(movie.imagej_header), None if movie.captions is None else movie.captions.tolist())
-    digest = hashlib.sha256(ascii((movie.sizes, movie.dtype, movie.rgb, calibration, shown, texts)).encode())
-    for array in (movie.clock, movie.measured, job.plan.roles):
-        digest.update(array.tobytes())
-    for t, z in np.ndindex(*source.sizes[:2]):
-        digest.update(np.ascontiguousarray(job.read(t, z)).data)
-    earlier = {"earlier": dict(movie.provenance)} if movie.provenance else {}
-    return {"source_digest": digest.hexdigest()[:16], **earlier}
+    facts = ascii((movie.sizes, movie.dtype.name, movie.rgb, calibration, shown, texts))
+    return facts.encode() + movie.clock.tobytes() + movie.measured.tobytes()

@@ -19,13 +19,22 @@ class Request:
     texture: bool = False
     quality: Quality = "fast"
     errors: bool = False
+    isotropic: bool = False  # resample Z to the pixel size
+    safeguards: bool = True  # without them, the frames are the network's own
+    not_labels: bool = False
     movies: int = 1  # how many of this size the caller has, which decides whether compiling pays
 
+    @property
+    def resamples(self) -> bool:
+        return self.interval is not None or self.isotropic
+
     def __post_init__(self) -> None:
+        if self.isotropic:
+            object.__setattr__(self, "along", "Z")
         if self.factor is not None and not (isinstance(self.factor, Integral) and self.factor >= 2 - bool(self.fill)):
             raise UserError(f"the factor must be a whole number from 2, not {self.factor!r}")
-        if self.factor is not None and self.interval is not None:
-            raise UserError("give a factor or an interval, not both")
+        if (self.factor is not None) + (self.interval is not None) + self.isotropic > 1:
+            raise UserError("give one of a factor, an interval and isotropic, not several")
         if self.along == "Z" and self.interval is not None:
             raise UserError("an interval resamples time; along Z give a factor")
         if self.quality not in ("fast", "best"):

@@ -34,7 +34,7 @@ DETAIL_LIMIT = 0.5
 
 def fourframe(shared_levels: int = 0) -> keras.Model:
     """The first `shared_levels` levels run once a gap, at its middle, and all its new frames start from their paths."""
-    traits = Traits(inputs=4, displacements=4, guided=True)
+    traits = Traits(inputs=4, displacements=4, guided=True, hedged=True, tunable=True)
     inputs = model_inputs(traits)
     frames, t = inputs["frames"], inputs["t"]
     history, hidden = _follow(_encode(apply(_frame_major, frames, inputs["guide"])), t, shared_levels)

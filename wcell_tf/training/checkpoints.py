@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,12 @@ class Checkpoint:
         network = models.build(self.model_name, **self.options)
         assign(network.weights, self.weights)
         return network
+
+    def mixed_with(self, other: "Checkpoint", share: float) -> "Checkpoint":
+        """With weights that lie that share of the way to the other's."""
+        return replace(
+            self, weights={key: own + share * (other.weights[key] - own) for key, own in self.weights.items()}
+        )
 
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, **{key: getattr(self, key) for key in _HEADER}}

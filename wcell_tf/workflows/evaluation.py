@@ -99,7 +99,7 @@ def _by_baseline(baseline: Callable, kept: np.ndarray, factor: int) -> np.ndarra
 
 def _by_model(model: Model, kept: np.ndarray, factor: int) -> np.ndarray:
     real = kept.astype(np.result_type(kept.dtype, "float32"))
-    return model.interpolate(real, factor, "TYXS" if kept.shape[-1] == 3 else "TYXC", fill="none")
+    return model.interpolate(real, factor, "TYXS" if kept.shape[-1] == 3 else "TYXC", fill="none", safeguards=False)
 
 
 def format_table(table: dict[str, Quality]) -> str:

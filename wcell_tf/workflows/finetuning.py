@@ -73,7 +73,7 @@ def finetune_model(
 ) -> Finetuned:
     """Train for `minutes` on `movies` (Movies, paths or arrays). Without an `output_dir` the result is not stored."""
     model = find_model(model)
-    if not isinstance(model.runtime, SavedRuntime) or not model.traits.guided:
+    if not isinstance(model.runtime, SavedRuntime) or not model.traits.tunable:
         raise UserError("fine-tuning starts from the default model or one like it; train others with --init_from")
     if not 0 < minutes < math.inf:
         raise UserError(f"minutes must be above 0, not {minutes}")
@@ -91,19 +91,15 @@ def finetune_model(
         original = checkpoints.load(model.runtime.path)
         run = dataclasses.replace(RUN, max_minutes=minutes, init_from=str(model.runtime.path), seed=seed)
         trained = fit(Recipe(ModelRecipe(original.model_name), DATA, LOSS, run), training, progress=progress)
-
-        def between(share: float) -> dict[str, np.ndarray]:
-            return {key: old + share * (trained.weights[key] - old) for key, old in original.weights.items()}
-
         judge = _judge(model.runtime.path, held_out)
         tried: dict[float, Scores] = {}
         for done, share in enumerate((0, *SHARES)):
             progress(Progress("judging", done, len(SHARES) + 1))
-            tried[share] = judge(between(share))
+            tried[share] = judge(original.mixed_with(trained, share).weights)
         before = tried.pop(0)
         best = max(tried, key=lambda share: (_is_better(tried[share], before), tried[share].gain_db))
         improved = _is_better(tried[best], before)
-        export(dataclasses.replace(original, weights=between(best if improved else 0)), staged)
+        export(original.mixed_with(trained, best if improved else 0), staged)
         report = {
             "before": before._asdict(),
             "after": tried[best]._asdict(),

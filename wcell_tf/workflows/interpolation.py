@@ -9,12 +9,15 @@ import numpy as np
 from wcell_tf.files import Output, check_apart
 from wcell_tf.inference.interpolated import InterpolatedMovie
 from wcell_tf.inference.model import Model
+from wcell_tf.inference.record import Record
 from wcell_tf.inference.request import Request
 from wcell_tf.movies import Movie, describe, movie_stem, open_movie, open_movies, select_movies
 from wcell_tf.movies.output import MovieOutput, save_together
 from wcell_tf.movies.preview import write_preview
 from wcell_tf.movies.writers import Format, format_for
 from wcell_tf.progress import OnProgress, Say, ignore
+
+NAMED_CUTS = 10
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,12 @@ class Interpolation:
         self.say(f"read {' '.join(filter(None, (movie.sources[0].name, movie.name)))}: {describe(movie)}")
         for line in slow.notes:
             self.say(f"  {line}")
+        assert isinstance(slow.provenance, Record)
+        if cuts := slow.provenance.survey(self.progress)["cross_faded"]:
+            kind = "slices" if self.request.along == "Z" else "frames"
+            named = ", ".join(f"{first} and {last}" for first, last in cuts[:NAMED_CUTS])
+            more = f" (and {len(cuts) - NAMED_CUTS} more gaps)" if len(cuts) > NAMED_CUTS else ""
+            self.say(f"  {kind} {named}{more} have nothing in common, so the new {kind} between them are a cross-fade")
         save_together(task.saved, self.progress)
         assert slow.computed is not None
         computed = f"{np.count_nonzero(slow.computed)} of {slow.computed.size} planes are computed"

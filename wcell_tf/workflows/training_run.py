@@ -23,6 +23,7 @@ from wcell_tf.workflows.inputs import open_inputs
 
 # These say how long a run is, where it runs and how it is watched. A resumed run may change them freely.
 FREE = {"train_iters", "epochs", "max_minutes", "strategy", "val_every", "save_every", "plot_every", "profile_steps"}
+FREE |= {"keep_initial"}  # it acts after the training
 
 
 def train(
@@ -33,6 +34,8 @@ def train(
     say: Say = ignore,
     progress: OnProgress = ignore,
 ) -> None:
+    if recipe.run.keep_initial and not (recipe.run.init_from and keras.backend.backend() == "tensorflow"):
+        raise UserError("--keep_initial needs --init_from, and the TensorFlow backend to export with")
     placement = Placement(recipe.run.strategy)
     data = _open(data_dir, recipe.model.channels == 3, say) if data_dir else []
     # The chief holds the run's lock for as long as it trains.
@@ -57,6 +60,8 @@ def train(
         if keras.backend.backend() == "tensorflow":
             from wcell_tf.training.export import export
 
+            if recipe.run.keep_initial and recipe.run.init_from:
+                state = state.mixed_with(checkpoints.load(recipe.run.init_from), recipe.run.keep_initial)
             say(f"wrote {export(state, run_dir / 'savedmodel')} after {state.step} steps")
         else:
             say(f"wrote {checkpoints.latest(run_dir)}; where TensorFlow is, run python -m wcell_tf.export {run_dir}")

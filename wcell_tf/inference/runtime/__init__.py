@@ -35,7 +35,7 @@ class Runtime(Protocol):
 
 
 class Blend:
-    traits = Traits()
+    traits = Traits(follows_motion=False)
     identity: dict[str, Any] = {"network": "linear blend"}
     files: tuple[Path, ...] = ()
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wcell_tf.inference.filters import blurred
 from wcell_tf.inference.gaps import Gaps, Restored
-from wcell_tf.inference.job import Stage
-from wcell_tf.inference.request import Request
-from wcell_tf.traits import Traits
+from wcell_tf.inference.job import Job, Stage
 
 BIN = 4
 SAME_MOTION = 0.7  # the least correlation of two channels' changes, once their noise is discounted
@@ -23,8 +22,8 @@ class Follower(NamedTuple):
 
 class Channels(Stage):
     @staticmethod
-    def applies(request: Request, traits: Traits) -> bool:
-        return traits.guided
+    def applies(job: Job) -> bool:
+        return job.runtime.traits.guided
 
     def before(self, gaps: Gaps) -> Gaps:
         """Each follower takes its motion from its leader's frames, mapped to its own range."""
@@ -51,14 +50,12 @@ class Channels(Stage):
         """
         gaps, frames = restored.gaps, restored.frames
         for plane, leader, slope in self.followers:
-            from scipy import ndimage
-
             ends = gaps.frames[plane, 1:3] - slope * gaps.frames[leader, 1:3]
             for moment, t in enumerate(gaps.t[plane]):
                 first, last = (restored.carry(ends[side], leader, moment, side) for side in (0, 1))
                 unexplained = frames[plane, moment] - slope * frames[leader, moment]
                 excess = unexplained - (first + t * (last - first))
-                frames[plane, moment] -= ndimage.gaussian_filter(excess, OBJECT_SIGMA, truncate=3)
+                frames[plane, moment] -= blurred(excess, OBJECT_SIGMA)
         return restored
 
 

@@ -7,9 +7,7 @@ from wcell_tf.inference.gaps import Gaps, Restored
 from wcell_tf.inference.holdout import trials
 from wcell_tf.inference.job import Job, Stage
 from wcell_tf.inference.plan import Channels
-from wcell_tf.inference.request import Request
 from wcell_tf.inference.stages.views import View
-from wcell_tf.traits import Traits
 
 HIDDEN_FRAMES, PATCH, PIXELS_A_FRAME = 12, 384, 20_000
 BAND, BAND_SHARE = 1.645, 0.9  # as for a Gaussian, that share of the errors lies within so many expected errors
@@ -20,8 +18,8 @@ POWERS = np.array([0, 1, 2, 2, 2, 2, 2])
 
 class Errors(Stage):
     @staticmethod
-    def applies(request: Request, traits: Traits) -> bool:
-        return request.errors
+    def applies(job: Job) -> bool:
+        return job.request.errors
 
     def before(self, gaps: Gaps) -> Gaps:
         channels = gaps.windows[0].channels

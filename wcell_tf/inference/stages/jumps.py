@@ -1,0 +1,81 @@
+"""Takes out a stage jump or drift, so that the network sees only the specimen's own motion.
+
+Where a gap's ends have nothing in common, no motion can be right, and its new frames are a cross-fade.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from wcell_tf.inference.gaps import Gaps, Restored
+from wcell_tf.inference.intruders import filled
+from wcell_tf.inference.job import Job, Stage
+from wcell_tf.inference.registration import Registration, registration_of
+
+
+class Jumps(Stage):
+    @staticmethod
+    def applies(job: Job) -> bool:
+        return job.guards_motion
+
+    def before(self, gaps: Gaps) -> Gaps:
+        found = [registration_of(self.job, window) for window in gaps.windows]
+        self.times = gaps.t.shape[1]
+        if any(each.across.jumps for each in found):
+            gaps, found = gaps.one_time_each(), [each for each in found for _ in range(self.times)]
+        found = [each for each in found for _ in range(gaps.channels)]
+        self.offsets = np.zeros((len(found), 4, 2), "float32")  # where each frame shows what the new one does
+        for plane, each in enumerate(found):
+            frames, unknown = gaps.frames[plane], None if gaps.unknown is None else gaps.unknown[plane]
+            for outer, end, match in ((0, 1, each.before), (3, 2, each.after)):
+                if (match.is_unrelated and not each.across.is_unrelated) or (match.jumps and not each.across.jumps):
+                    frames[outer] = frames[end]
+                    if unknown is not None:
+                        unknown[outer] = unknown[end]
+            if each.across.jumps:
+                self.offsets[plane] = _offsets(each, gaps.t[plane, 0])
+                frames[:] = _aligned(frames, unknown, self.offsets[plane])
+                if gaps.beside is not None:
+                    gaps.beside[plane] = 0
+        self.cuts = {plane: gaps.frames[plane, 1:3].copy() for plane, each in enumerate(found) if each.is_cut}
+        return replace(gaps, is_cut=np.array([each.is_cut for each in found]))
+
+    def after(self, restored: Restored) -> Restored:
+        if restored.displacements is not None and self.offsets.any():
+            restored.displacements[..., :4] += self.offsets[:, 1:3].reshape(-1, 1, 1, 1, 4)
+        for plane, (first, last) in self.cuts.items():
+            t = restored.gaps.t[plane, :, None, None]
+            restored.frames[plane] = first + t * (last - first)
+            if restored.displacements is not None:
+                restored.displacements[plane] = 0
+            if restored.errors is not None:  # the truth is one end or the other
+                restored.errors[plane] = np.sqrt(t * (1 - t) * cv2.blur(np.square(last - first), (5, 5)))
+        return restored.with_times(self.times)
+
+
+def _offsets(found: Registration, t: float) -> np.ndarray:
+    """4 x (dy, dx), for a field that moves steadily across the gap."""
+    before, across, after = (np.array(match.shift[1:]) for match in found[:3])
+    return np.array([-t * across - before, -t * across, (1 - t) * across, (1 - t) * across + after])
+
+
+def _aligned(frames: np.ndarray, unknown: np.ndarray | None, offsets: np.ndarray) -> np.ndarray:
+    """The four frames as seen from the new one. What one of them does not show, its neighbour does."""
+    size = frames.shape[:0:-1]
+    unknown = np.zeros(frames.shape, bool) if unknown is None else unknown
+    moved, unseen = [], []
+    for frame, hidden, (dy, dx) in zip(frames, unknown, offsets, strict=True):
+        matrix = np.array([[1, 0, -dx], [0, 1, -dy]], "float32")
+        moved.append(cv2.warpAffine(frame, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+        moved[-1].clip(frame.min(), frame.max(), out=moved[-1])
+        seen = cv2.warpAffine((~hidden).view("uint8"), matrix, size, flags=cv2.INTER_NEAREST)
+        unseen.append(seen == 0)
+    # Two corners of a diagonal jump are in neither end. They get the ground's level, and no objects.
+    neither = unseen[1] & unseen[2]
+    either = np.where(unseen[1], moved[2], moved[1])
+    if neither.any():
+        either[neither] = cv2.blur(filled(either, neither), (63, 63))[neither]
+    for place, stand_in in ((1, either), (2, either), (0, moved[1]), (3, moved[2])):
+        np.copyto(moved[place], stand_in, where=unseen[place])
+    return np.stack(moved)
