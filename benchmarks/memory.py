@@ -21,8 +21,8 @@ runpy.run_module("wcell_tf.interpolate", run_name="__main__")
 
 if __name__ == "__main__":
     print("| movie | seconds | peak memory, GB |\n|---|---|---|")
-    for length, *rest in ((24, 512, 512), (4, 2048, 2048), (5, 12, 2, 256, 256)):
-        for shape in ((length, *rest), (10 * length, *rest)):
+    for gaps, *rest in ((12, 512, 512), (2, 2048, 2048), (1, 64, 1, 512, 512)):
+        for shape in ((gaps + 1, *rest), (10 * gaps + 1, *rest)):
             with tempfile.TemporaryDirectory() as folder:
                 source, start = save(Path(folder, "in.tif"), drifting_movie(shape)), time.perf_counter()
                 line = [sys.executable, "-c", MEASURED, source, Path(folder, "out.tif"), "--factor=2"]

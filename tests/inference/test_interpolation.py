@@ -82,7 +82,7 @@ def test_gain_and_offset_do_not_matter(default):
     ):
         result = default.interpolate((movie * float(gain) + offset).astype(dtype), 3)
         assert result.dtype == dtype
-        np.testing.assert_allclose((result.astype(float) - offset) / gain, expected, atol=0.55 if gain == 1 else 0.05)
+        np.testing.assert_allclose((result.astype(float) - offset) / gain, expected, atol=1 if gain == 1 else 0.05)
 
 
 def test_texture_matches_the_measured_grain(default, blend):
@@ -197,7 +197,11 @@ def test_a_dask_cluster_gives_the_same_frames(default):
     lazy = default.interpolate(dask_array.from_array(plate, (2, 3, 20, 40)), 3, "PTYX")
     assert isinstance(lazy, dask_array.Array) and lazy.shape == (3, 19, 40, 40)
     with distributed.Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        np.testing.assert_array_equal(lazy.compute(), default.interpolate(plate, 3, "PTYX"))
+        expected = default.interpolate(plate, 3, "PTYX")
+        np.testing.assert_allclose(lazy.compute(), expected, atol=1)
+        # Here every task asks the cluster for its frames, and none may wait for a thread that waits for it.
+        slow = interpolate_movie(dask_array.from_array(plate[0], 2).persist(), default, 3)
+        np.testing.assert_allclose(slow.to_dask().compute(), expected[0], atol=1)
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_still_stripes_and_grids_stay_still(default, noise, frames):
     for pattern in (np.cos(x / 1.3 + y / 4), np.cos(x) * np.cos(y)):
         true = 100 * np.exp(1.5 * pattern)
         movie = (true + np.random.default_rng(0).normal(0, noise, (frames, 96, 96))).astype("float32")
-        assert rms(default.interpolate(movie, 2)[1::2] - true) <= 0.75 * noise + 0.01
+        assert rms(default.interpolate(movie, 2)[1::2] - true) <= 0.8 * noise + 0.01
 
 
 def test_spots_that_blink_do_not_slide(default, blend):

@@ -30,7 +30,7 @@ def test_a_dim_channel_keeps_its_ratio_and_its_place(default):
 
 def test_channels_that_move_differently_keep_their_own_motion(default):
     movie = np.stack([camera(spots(range(4), velocity=velocity)) for velocity in ((3, 5), (-4, 1))], 1)
-    np.testing.assert_allclose(default.interpolate(movie, 2, "TCYX")[:, 1], default.interpolate(movie[:, 1], 2), atol=1)
+    assert rms(default.interpolate(movie, 2, "TCYX")[:, 1] - default.interpolate(movie[:, 1], 2).astype(float)) < 0.5
 
 
 def test_a_movie_of_waves_overrules_motion_and_one_of_fast_spots_does_not(default, blend):

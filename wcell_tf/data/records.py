@@ -79,7 +79,7 @@ class Records:
         return [self.folder / "dataset.json", *self.folder.glob("*.tfrecords")]
 
     def count_clips(self, split: str) -> int:
-        return sum(self.description["clips"][split].values())
+        return sum(self.description["clips"].get(split, {}).values())
 
     def count_windows(self, split: str, gap: int) -> int:
         return sum(max(0, int(length) - gap) * count for length, count in self.description["clips"][split].items())
@@ -115,7 +115,7 @@ class Records:
             if not is_newer:
                 shards = dict(description["shards"])
                 description = {key: int(description[key]) for key in ("n_IF", "channels")} | {
-                    "clips": {split: dict(description["clips"][split]) for split in SPLITS}
+                    "clips": {split: dict(counts) for split, counts in dict(description["clips"]).items()}
                 }
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is damaged; prepare the folder again") from error

@@ -79,17 +79,17 @@ def interpolate_dask(array: Any, layout: Layout, along: str, factor: int, interp
 
 
 def _planned(open_movie: Callable[[], Movie], interpolate: Interpolate, movies: int) -> InterpolatedMovie:
-    return interpolate(open_movie(), movies)
+    return interpolate(open_movie(), movies).ready()
 
 
 def _chunk(slow: InterpolatedMovie, pixels: np.ndarray, first: int, outputs: range) -> np.ndarray:
     """`pixels` are the input's frames from `first` on. The few others that a job may need, it asks Dask for."""
-    job = slow.reader.job
+    plan = slow.reader.plan
 
     def read(t: int, z: int) -> np.ndarray:
-        frame, depth = (z, t) if job.plan.along == "Z" else (t, z)
+        frame, depth = (z, t) if plan.along == "Z" else (t, z)
         if not first <= frame < first + len(pixels):
-            return job.read(t, z)
+            return plan.source.read(t, z)
         return np.asarray(pixels[frame - first, depth], slow.dtype)
 
-    return slow.doing(job.reading_with(read)).block(outputs)
+    return slow.block(outputs, read)

@@ -12,6 +12,8 @@ from wcell_tf.inference.plan import SOURCE, Channels, Window
 from wcell_tf.movies.skipped import is_blank
 from wcell_tf.movies.timing import UNEVEN
 
+STEP = 2  # pixels between those that are looked at to find the busiest part
+
 
 class Thinned(NamedTuple):
     """Consecutive frames, of which every so many are kept and the rest hidden."""
@@ -64,9 +66,11 @@ def trials(job: Job, channels: Channels, count: int, side: int, busiest: bool) -
         true = ((raw - gaps.offset[:, None, None]) / gaps.scale[:, None, None]).astype("float32")
         valid = np.isfinite(true) & shows[:, None, None] & (True if gaps.unknown is None else ~gaps.unknown.any(1))
         height, width = np.minimum(true.shape[1:], side).tolist()
-        if busiest:
-            change = (gaps.frames[:, 2] - gaps.frames[:, 1]) / np.where(gaps.span > 0, gaps.span, 1)[:, None, None]
-            top, left = best_window(np.square(change * valid).sum(0), (height, width))
+        if busiest and (height, width) != true.shape[1:]:
+            first, last = (gaps.frames[:, end, ::STEP, ::STEP] for end in (1, 2))
+            change = (last - first) * valid[:, ::STEP, ::STEP] / np.where(gaps.span > 0, gaps.span, 1)[:, None, None]
+            corner = best_window(np.square(change).sum(0), (-(-height // STEP), -(-width // STEP)))
+            top, left = np.minimum(np.multiply(corner, STEP), np.subtract(true.shape[1:], (height, width)))
         else:
             top, left = (random.integers(size - side + 1) if size > side else 0 for size in true.shape[1:])
         rows, columns = slice(top, top + height), slice(left, left + width)

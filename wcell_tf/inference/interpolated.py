@@ -1,13 +1,14 @@
 """The lazy Movie that an interpolation gives."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike
 
 from wcell_tf.errors import UserError
 from wcell_tf.inference.job import Job
@@ -103,13 +104,22 @@ class InterpolatedMovie(Movie):
         finally:
             self.reader.expect(iter(()))
 
-    def block(self, stretch: range) -> np.ndarray:
-        """With a reader of its own, since Dask asks for several blocks at once."""
-        return Movie.block(self.doing(self.reader.job), stretch)
+    def ready(self) -> Self:
+        self.reader.job.learn()
+        return self
 
-    def doing(self, job: Job) -> Self:
-        """The same movie, from an equal job."""
-        return self._showing(self.content, Reader(job))
+    def block(self, stretch: range, read: Callable[[int, int], np.ndarray] | None = None) -> np.ndarray:
+        """`read` is another way to the same input frames.
+
+        Dask asks for several blocks at once, and lets only a task's own thread wait for other tasks. So this shares no
+        lock with other calls, and starts no thread.
+        """
+        job = self.reader.job
+        reader = Reader(job.reading_with(read or job.plan.source.read), threaded=False)
+        return Movie.block(self._showing(self.content, reader), stretch)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(Movie.block(self, range(self.sizes.t)).reshape(self.shape), dtype)
 
     @property
     def _along_z(self) -> bool:

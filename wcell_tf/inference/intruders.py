@@ -113,11 +113,14 @@ def _stamp_values(plane: np.ndarray) -> np.ndarray:
     """The values that most often form a straight run of four pixels along an abrupt edge."""
     # One stamp widens the range so much that another's edge is small beside it.
     usual = np.ptp(np.percentile(plane[::8, ::8].astype(float), (10, 90)))
-    least_step = min(ABRUPT * (float(plane.max()) - float(plane.min())), 5 * usual or np.inf)
-    found = []
+    least, most = plane.min().item(), plane.max().item()
+    least_step = min(ABRUPT * (most - least), 5 * usual or np.inf)
+    found = [np.empty(0, plane.dtype)]
     for image in (plane, plane.T):
         same = image[:, 1:] == image[:, :-1]
         runs = same[:, 2:] & same[:, 1:-1] & same[:, :-2]
+        if not runs.any():
+            continue
         for near, far in ((np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:])):
             starts = runs[near] & (image[near, :-3] != image[far, :-3])
             rows, columns = np.nonzero(starts)
@@ -127,7 +130,10 @@ def _stamp_values(plane: np.ndarray) -> np.ndarray:
                 rows, columns, values = rows[abrupt], columns[abrupt], values[abrupt]
             found.append(values)
     values, counts = np.unique(np.concatenate(found), return_counts=True)
-    return values[np.argsort(-counts, kind="stable")[:MOST_VALUES]]
+    commonest = values[np.argsort(-counts, kind="stable")[:MOST_VALUES]]
+    # Saturated hot pixels form no runs.
+    is_saturated = plane.dtype.kind != "f" and most == np.iinfo(plane.dtype).max and most - least > 20 * usual
+    return np.union1d(commonest, [most]) if is_saturated else commonest
 
 
 def _stamps(plane: np.ndarray, value: float) -> list[Stamp]:

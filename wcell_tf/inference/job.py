@@ -27,6 +27,9 @@ class Stage:
     def applies(job: "Job") -> bool:
         return True
 
+    def learn(self, window: Window) -> None:
+        """Finds, or recalls from `Job.fits`, what the whole movie says about windows like this one."""
+
     def before(self, gaps: Gaps) -> Gaps:
         return gaps
 
@@ -48,23 +51,27 @@ class Job:
         )
         sizes = plan.source.sizes
         self.pixels = request.movies * int(plan.computed.sum()) * sizes.y * sizes.x
-        self.fits = Memo()  # what stages learn of the whole movie
-        self._read = plan.source.read
-        frame_bytes = math.prod(sizes[2:]) * plan.source.dtype.itemsize
-        wanted = HELD_FRAMES * (sizes.z if plan.along == "T" else 1)
+        self.fits, self.matches = Memo(), Memo()  # what stages learn of the whole movie, and of each gap
+        self._read_with(plan.source.read)
+
+    def _read_with(self, read: Callable[[int, int], np.ndarray]) -> None:
+        sizes = self.plan.source.sizes
+        frame_bytes = math.prod(sizes[2:]) * self.plan.source.dtype.itemsize
+        wanted = HELD_FRAMES * (sizes.z if self.plan.along == "T" else 1)
         held = max(HELD_FRAMES, FEWEST_HELD_BYTES // frame_bytes, min(wanted, MOST_HELD_BYTES // frame_bytes))
-        self._frames = Memo(min(held, wanted + 512))
-        self.intruders = Memo((wanted + 512) * sizes.c)  # these hold what their modules find, by frame or by gap
-        self.thumbnails, self.matches, self.depths = Memo(8), Memo(), Memo(32)
+        self._read, self._frames = read, Memo(min(held, wanted + 512))
+        # These hold what their modules found last.
+        self.intruders, self.thumbnails, self.depths = Memo((wanted + 512) * sizes.c), Memo(8), Memo(32)
 
     def read(self, t: int, z: int) -> np.ndarray:
         """An input frame, which the caller must not change."""
         return self._frames.get((t, z), lambda: self._read(t, z))
 
     def reading_with(self, read: Callable[[int, int], np.ndarray]) -> Self:
-        """The same job, with another way to the same input frames."""
+        """The same job, with another way to the same input frames, and locks of its own."""
         twin = copy.copy(self)
-        twin._read, twin._frames = read, Memo(self._frames.size)
+        twin.fits, twin.matches = self.fits.sharing(), self.matches.sharing()
+        twin._read_with(read)
         return twin
 
     def gaps(self, windows: list[Window]) -> Gaps:
@@ -80,9 +87,17 @@ class Job:
     def compute(self, windows: list[Window]) -> Restored:
         return self.run(self.gaps(windows), [*self.field_stages, *self.local_stages])
 
+    def learn(self) -> None:
+        """Lets the stages learn now what they would at their first gap."""
+        everywhere = self.plan.places(range(len(self.plan.times)), range(self.plan.source.sizes.z))
+        for window in {window.channels: window for window in self.plan.windows(everywhere)}.values():
+            for stage in (*self.field_stages, *self.local_stages):
+                stage(self).learn(window)
+
     def run(self, gaps: Gaps, stages: Stages) -> Restored:
         started = [stage(self) for stage in stages]
         for stage in started:
+            stage.learn(gaps.windows[0])
             gaps = stage.before(gaps)
         restored = self.runtime.restore(gaps)
         for stage in reversed(started):

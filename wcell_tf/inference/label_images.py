@@ -36,6 +36,8 @@ def _looks_like_labels(plane: np.ndarray) -> bool:
     middle = plane[len(plane) // 2]
     if np.count_nonzero((middle[1:-1] != middle[:-2]) & (middle[1:-1] != middle[2:])) > len(middle) / 3:
         return False  # most movies are told by one row
+    if plane.min() > 1:
+        return False  # labels start at 0 or 1
     if plane.dtype.kind == "f" and not (np.array_equal(plane, np.rint(plane)) and len(np.unique(plane)) > 2):
         return False
     terraced = []

@@ -23,6 +23,12 @@ class Memo:
                 self.values.popitem(last=False)
             return self.values[key]
 
+    def sharing(self) -> "Memo":
+        """One with the same values, whose users do not wait for this one's."""
+        twin = Memo(self.size)
+        twin.values = self.values
+        return twin
+
     def __reduce__(self) -> tuple:
         """A bounded one holds pixels, which do not travel to other processes."""
         return Memo, (self.size, () if self.size else self.values.copy())

@@ -12,10 +12,10 @@ import numpy as np
 
 from wcell_tf.inference.job import Job
 from wcell_tf.inference.plan import Channels, Window
-from wcell_tf.inference.runtime import BATCH_PIXELS, batch_size
+from wcell_tf.inference.runtime import batch_size
 
 BATCHES_AHEAD = 2  # while one is in the network, the other's stages and reading go on
-MOST_AHEAD_PIXELS = 2 * BATCH_PIXELS  # larger batches go one at a time, to save memory
+MOST_AHEAD_PIXELS = 2**19  # a frame; with larger ones, batches go one at a time to save memory
 FEWEST_HELD_PIXELS, MOST_HELD_PIXELS = 2**22, 2**27
 
 
@@ -33,7 +33,7 @@ Computed = dict[Window, list[np.ndarray | None]]  # the last three fields of Pla
 
 
 class Reader:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, threaded: bool = True) -> None:
         self.job, self.plan = job, job.plan
         sizes = self.plan.source.sizes
         self.plane_pixels = sizes.y * sizes.x
@@ -41,7 +41,8 @@ class Reader:
         stretch = math.prod(sizes[1:]) * max(map(len, self.plan.stretches)) if sizes.z > 1 else 0
         self.most_held = max(FEWEST_HELD_PIXELS, min(stretch, MOST_HELD_PIXELS) if self.plan.along == "T" else 0)
         self.groups: dict[int, list[Channels]] = {}
-        self.pool, self.lock = ThreadPoolExecutor(BATCHES_AHEAD), threading.Lock()
+        self.pool, self.lock = ThreadPoolExecutor(BATCHES_AHEAD) if threaded else None, threading.Lock()
+        self.ahead = BATCHES_AHEAD if threaded and math.prod(sizes[2:]) <= MOST_AHEAD_PIXELS else 0
         self.coming: dict[Window, Future[Computed]] = {}  # asked for ahead of the caller
         self.held: OrderedDict[Window, Future[Computed]] = OrderedDict()  # read, the latest last
         self.held_pixels = 0
@@ -100,7 +101,7 @@ class Reader:
         self._follow(iter(()))
         following = itertools.dropwhile(window.__ne__, self.plan.windows(self.plan.places_from(window)))
         self.successor = next(itertools.islice(following, 1, None), None)
-        return self.pool.submit(_compute, self.job, [window])
+        return self._submit([window])
 
     def _follow(self, places: Iterator[tuple[int, int]]) -> None:
         for future in self.queued:
@@ -110,11 +111,16 @@ class Reader:
         self.upcoming = self.plan.windows(places)
 
     def _work_ahead(self, at_least_one: bool = False) -> None:
-        frame_pixels = math.prod(self.plan.source.sizes[2:])
-        ahead = BATCHES_AHEAD if frame_pixels <= MOST_AHEAD_PIXELS // 4 else int(at_least_one)
-        while len(self.queued) < ahead and (batch := self._next_batch()):
-            self.queued.append(self.pool.submit(_compute, self.job, batch))
+        while len(self.queued) < max(self.ahead, at_least_one) and (batch := self._next_batch()):
+            self.queued.append(self._submit(batch))
             self.coming |= dict.fromkeys(batch, self.queued[-1])
+
+    def _submit(self, batch: list[Window]) -> Future[Computed]:
+        if self.pool:
+            return self.pool.submit(_compute, self.job, batch)
+        done: Future[Computed] = Future()
+        done.set_result(_compute(self.job, batch))
+        return done
 
     def _next_batch(self) -> list[Window]:
         upcoming = (window for window in self.upcoming if window not in self.held)

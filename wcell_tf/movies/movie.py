@@ -8,8 +8,9 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -123,6 +124,10 @@ class Movie:
         for t, z in itertools.product(stretch or range(self.sizes.t), range(self.sizes.z)):
             yield t, z, self.read(t, z)
 
+    def ready(self) -> Self:
+        """Does the work that all frames share, so that tasks which read some of them need not each do it."""
+        return self
+
     def block(self, stretch: range) -> np.ndarray:
         """Consecutive frames, as T x Z x C x Y x X."""
         pixels = np.empty((len(stretch), *self.sizes[1:]), self.dtype)
@@ -141,16 +146,9 @@ class Movie:
         for stretch in self.stretches():
             if (stretch.start - edges[-1]) * math.prod(self.sizes[1:]) >= CHUNK_PIXELS:
                 edges.append(stretch.start)
-        movie = dask.delayed(_Sealed(self), traverse=False)
+        movie = dask.delayed(partial(self.ready))()  # within a partial, Dask does not take the dataclass apart
         chunks = [
             dask.array.from_delayed(movie.block(range(start, stop)), (stop - start, *self.sizes[1:]), self.dtype)
             for start, stop in itertools.pairwise([*edges, self.sizes.t])
         ]
         return dask.array.concatenate(chunks)[tuple(slice(None) if axis in self.axes else 0 for axis in "TZC")]
-
-
-class _Sealed:
-    """Dask takes a dataclass apart to look for tasks in it."""
-
-    def __init__(self, movie: Movie) -> None:
-        self.block = movie.block

@@ -153,7 +153,7 @@ def _sample(movie: Movie, frames: range, most_pixels: int, rng: np.random.Genera
 def _judge(savedmodel: Path, clips: list[np.ndarray]) -> Callable[[dict[str, np.ndarray]], Scores]:
     """Scores weights at factors 2 and 4, through the same path as the user's movies will take."""
     runtime = SavedRuntime(savedmodel)
-    model, blend = (partial(Model("", each).interpolate, fill="none") for each in (runtime, Blend()))
+    model, blend = (partial(Model("", each).interpolate, fill="none", not_labels=True) for each in (runtime, Blend()))
     trials = [thinned for clip in clips for factor in (2, 4) for thinned in thinnings(clip[..., 0], factor, phases=2)]
     blends = [trial.restored(blend)[trial.hidden] for trial in trials]
 

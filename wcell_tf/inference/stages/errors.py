@@ -3,10 +3,10 @@
 import numpy as np
 
 from wcell_tf.errors import UserError
-from wcell_tf.inference.gaps import Gaps, Restored
+from wcell_tf.inference.gaps import Restored
 from wcell_tf.inference.holdout import trials
 from wcell_tf.inference.job import Job, Stage
-from wcell_tf.inference.plan import Channels
+from wcell_tf.inference.plan import Channels, Window
 from wcell_tf.inference.stages.views import View
 
 HIDDEN_FRAMES, PATCH, PIXELS_A_FRAME = 12, 384, 20_000
@@ -21,10 +21,8 @@ class Errors(Stage):
     def applies(job: Job) -> bool:
         return job.request.errors
 
-    def before(self, gaps: Gaps) -> Gaps:
-        channels = gaps.windows[0].channels
-        self.weights = self.job.fits.get(("errors", channels), lambda: _fit_channels(self.job, channels))
-        return gaps
+    def learn(self, window: Window) -> None:
+        self.weights = self.job.fits.get(("errors", window.channels), lambda: _fit_channels(self.job, window.channels))
 
     def after(self, restored: Restored) -> Restored:
         gaps = restored.gaps

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wcell_tf.inference.filters import bends_of, blurred, curvature, doubled, halved
-from wcell_tf.inference.gaps import Gaps, Restored
+from wcell_tf.inference.gaps import Restored
 from wcell_tf.inference.holdout import trials
 from wcell_tf.inference.job import Job, Stage
-from wcell_tf.inference.plan import Channels
+from wcell_tf.inference.plan import Channels, Window
 from wcell_tf.inference.shares import fitted_shares, lone_shares, products_of
 
 SMALLEST_FRAME = 8
@@ -39,10 +39,8 @@ class Trust(Stage):
     def applies(job: Job) -> bool:
         return job.hedges and min(job.plan.source.sizes[3:]) >= SMALLEST_FRAME
 
-    def before(self, gaps: Gaps) -> Gaps:
-        channels = gaps.windows[0].channels
-        self.verdicts = self.job.fits.get(("trust", channels), lambda: _verdicts(self.job, channels))
-        return gaps
+    def learn(self, window: Window) -> None:
+        self.verdicts = self.job.fits.get(("trust", window.channels), lambda: _verdicts(self.job, window.channels))
 
     def after(self, restored: Restored) -> Restored:
         for plane, results in enumerate(restored.frames):
@@ -73,7 +71,7 @@ class Evidence(NamedTuple):
         return self._replace(doubt=np.float32(least) + np.float32(1 - least) * self.doubt) if least else self
 
     def correction(self, shares: np.ndarray) -> np.ndarray:
-        """Linear in the shares. The blend has three, by scale, the cubic one, the mean one, and the slices beside two."""
+        """Linear in the shares: the blend has three, by scale, the cubic and the mean one, the slices beside two."""
         fine, middle, wide, cubic, fine_mean, fine_beside, coarse_beside = shares.astype("float32")
         in_detail, halved_to_blend = fine * self.to_blend + fine_mean * self.to_mean, halved(self.to_blend)
         coarse = middle * halved_to_blend + (wide - middle) * blurred(halved_to_blend, DETAIL)

@@ -43,7 +43,8 @@ def restore_run(run: Run, model: Model, rgb: bool, along: str) -> Iterator[tuple
     real = run.pixels.astype(np.result_type(run.pixels.dtype, "float32"))
     axes = along + ("SYX" if rgb else "CYX")
     ours, blend = (
-        partial(each.interpolate, axes=axes, along=along, fill="none") for each in (model, Model("", Blend()))
+        partial(each.interpolate, axes=axes, along=along, fill="none", not_labels=True)
+        for each in (model, Model("", Blend()))
     )
     results = []
     for factor in (factor for factor in FACTORS if factor < len(run.frames)):
