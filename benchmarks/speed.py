@@ -20,15 +20,14 @@ from scenes import drifting_movie
 
 import wcell_tf
 
-FLOPS_A_PIXEL = 2 * 15_007  # the default model's convolutions, without its encoder
 SAMPLE = Path(wcell_tf.__file__).parent / "sample/yeast_mitochondria.tif"
 CASES = [
     *(
         ((1 + gaps // factor, side, side), factor, "fast")
-        for gaps, side in ((768, 128), (48, 512))
+        for gaps, side in ((384, 128), (48, 512))
         for factor in (2, 4, 8)
     ),
-    *(((2, 2048, 2048), factor, "fast") for factor in (2, 4, 8)),
+    ((2, 2048, 2048), 4, "fast"),
     ((9, 24, 2, 64, 64), 4, "fast"),
     ((7, 512, 512), 4, "best"),
 ]
@@ -67,12 +66,9 @@ def in_process(rife_line: list, folder: Path, rounds: int) -> None:
     model = wcell_tf.load_model()
     import tensorflow as tf
 
-    square = tf.random.normal((2048, 2048))
-    peak = 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(5))
     signatures = [model.runtime.loaded.signatures[name] for name in ("serving_default", "serving_compiled")]
-    print(f"Matrix multiplication peaks at {peak / 1e9:.0f} GFLOP/s. Times are ms a new plane.\n")
-    print("| frames | factor | RIFE | API | serving_default | serving_compiled | API's share of the peak |")
-    print("|---" * 7 + "|")
+    print("Times are ms a new plane.\n")
+    print("| frames | factor | RIFE | API | serving_default | serving_compiled |\n" + "|---" * 6 + "|")
     with subprocess.Popen(rife_line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rife:
         for shape, factor, quality in CASES:
             movie, pixels = drifting_movie(shape), shape[-1] * shape[-2]
@@ -94,11 +90,7 @@ def in_process(rife_line: list, folder: Path, rounds: int) -> None:
                 timings.append([theirs, api, *(seconds(partial(serve, **request)) / batch for serve in signatures)])
             theirs, *others = np.min(timings[1:], 0)
             cells = [f"{each * 1e3:.1f} ({theirs / each:.1f}x)" for each in others]
-            cells = (
-                [*cells, f"{FLOPS_A_PIXEL * pixels / others[0] / peak:.0%}"]
-                if quality == "fast"
-                else [cells[0], "", "", ""]
-            )
+            cells = cells if quality == "fast" else [cells[0], "", ""]
             name = "x".join(map(str, shape[1:])) + ", best" * (quality == "best")
             print(f"| {name} | {factor} | {theirs * 1e3:.1f} | {' | '.join(cells)} |", flush=True)
         rife.stdin.close()
@@ -108,7 +100,7 @@ def commands(rife_line: list, folder: Path, factors: list[int]) -> None:
     command = (sys.executable, "-m", "wcell_tf.interpolate", "--overwrite")
     output = folder / "out.tif"
     pairs = [
-        (run(sys.executable, "-c", "import tensorflow"), run(*command, SAMPLE, output, "--factor=4")) for _ in range(3)
+        (run(sys.executable, "-c", "import tensorflow"), run(*command, SAMPLE, output, "--factor=4")) for _ in range(2)
     ]
     print("\n`import tensorflow` takes {:.1f} s, and the command on the sample {:.1f} s.\n".format(*np.min(pairs, 0)))
     print(
@@ -116,7 +108,7 @@ def commands(rife_line: list, folder: Path, factors: list[int]) -> None:
         "|---" * 6 + "|",
         sep="\n",
     )
-    for shape in ((641, 128, 128), (65, 512, 512), (4, 2048, 2048), (17, 24, 2, 64, 64)):
+    for shape in ((321, 128, 128), (33, 512, 512)):
         source = save(folder / "long.tif", drifting_movie(shape))
         for factor in factors:
             theirs = run(*rife_line, text=f"{source}\t{factor}\t{output}\n")

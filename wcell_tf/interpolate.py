@@ -32,7 +32,7 @@ class Flags:
     along: Literal["T", "Z"] = flag("T", "The axis to interpolate: time or slices.")
     series: int | None = flag(None, SERIES_HELP, 0)
     texture: bool = flag(False, "Give new frames the grain of measured ones. For looking, not for measuring.")
-    quality: Literal["fast", "best"] = flag("fast", "best averages several estimates, and takes longer.")
+    quality: Literal["fast", "best"] = flag("fast", "best averages two estimates, and takes twice as long.")
     uncertainty: str | None = flag(None, "Also write each new pixel's expected error to this file.")
     preview: str | None = flag(None, "Also write a small .mp4 to look at.")
     output_dir: str | None = flag(None, "Run a batch: every argument is an input, and outputs go here.")

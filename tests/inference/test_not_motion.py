@@ -11,6 +11,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from wcell_tf import UserError, interpolate_movie, open_movie
+from wcell_tf.inference.intruders import confirmed, intruders_of
 from wcell_tf.inference.stages.numbers import rounded_keeping_light
 
 CLEAN = camera(spots(range(4), (128, 128), (2, 3), 14, 1.5), 200) + 10_000
@@ -210,3 +211,23 @@ def test_the_papers_models_are_shielded_from_margins_too():
     movie = intruded("bar")[0]
     result, expected = (np.asarray(interpolate_movie(each, "wcell16", 2)).astype(float) for each in (movie, CLEAN))
     assert rms((result - expected)[:, :90]) < 1
+
+
+@pytest.mark.parametrize("kind", ["clipped noise", "photons", "saturated"])
+def test_a_dark_or_saturated_specimen_is_taken_for_no_intruder(kind):
+    random, clean = np.random.default_rng(0), spots(range(3), (128, 128), count=30, sigma=4)
+    movie = {
+        "clipped noise": ndimage.gaussian_filter(random.normal(0, 8, clean.shape), (0, 1, 1)) + 1 + 100 * clean,
+        "photons": random.poisson(0.2 + clean),
+        "saturated": random.poisson(20 + 400 * clean),
+    }[kind]
+    job = interpolate_movie(movie.clip(0, 255).astype("uint8"), "blend", 2).reader.job
+    first, second = (intruders_of(job, t, 0, 0) for t in (0, 1))
+    assert first.margin is None and not confirmed(first.stamps, second.stamps)
+
+
+def test_a_zero_margin_stays_on_a_ground_that_is_often_zero(default):
+    movie = np.random.default_rng(0).poisson(0.7 + 50 * spots(range(3), (96, 96))).astype("uint8")
+    movie[:, :1], movie[1:, :, -7:] = 0, 0
+    new = default.interpolate(movie, 2)[1::2]
+    assert not new[:, :1].any() and not new[:, :, -7:].any()

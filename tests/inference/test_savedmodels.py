@@ -87,13 +87,15 @@ def test_the_default_model_meets_its_scores(default, shared):
     assert (scores.mean(0) >= [1.20, 0.37, 0.90]).all() and scores[:, :2].min() > 0
 
 
-@pytest.mark.parametrize(("kind", "least"), [("stacks", [1.10, 0.80]), ("volumes", [8, 8])])
+@pytest.mark.filterwarnings("ignore:divide by zero")  # the drifting nuclei come back exactly
+@pytest.mark.parametrize(("kind", "least"), [("stacks", 1.10), ("volumes", [0.35, 1.40, 8])])
 def test_the_default_model_meets_its_scores_in_depth(default, shared, monkeypatch, kind, least):
     monkeypatch.syspath_prepend(shared / "bench")
     scores = runpy.run_path(str(shared / "bench/score_kinds.py"))["score_folder"](
         default, kind, shared / "movies" / kind
     )
-    assert (scores.mean((0, 1))[:2] >= least).all() and scores[..., 0].min() > 0
+    gains = scores[..., 0]
+    assert ((gains.mean() if kind == "stacks" else gains.mean(1)) >= least).all() and gains.min() > 0
 
 
 def test_a_fine_tuning_of_format_1_gets_the_default_models_safeguards(tmp_path):

@@ -28,7 +28,7 @@ class Gaps:
     offset: np.ndarray = _unset()  # N: the movie's intensities are `frames * scale + offset`
     scale: np.ndarray = _unset()
     unknown: np.ndarray | None = None  # bool, like `frames`: pixels that are not specimen, and were filled in
-    beside: np.ndarray | None = None  # N x 2 x H x W: in a volume, what the ends' neighbouring slices differ by
+    beside: np.ndarray | None = None  # like `frames`: in a volume, the mean of the slices above and below, less these
     is_cut: np.ndarray | None = None  # N: the ends have nothing in common
     low: np.ndarray = _unset()  # N: with `span`, the intensity range of the whole frames
     span: np.ndarray = _unset()
@@ -41,6 +41,12 @@ class Gaps:
     def cropped(self, rows: slice, columns: slice) -> Self:
         images: dict[str, Any] = {name: getattr(self, name) for name in ("frames", "unknown", "beside", "guide")}
         return replace(self, **{name: x[..., rows, columns] for name, x in images.items() if x is not None})
+
+    def drop_outer(self, plane: int, outer: int) -> None:
+        """Repeats the nearer end in the place of an outer frame, as at a movie's end."""
+        for images in (self.frames, self.unknown, self.beside):
+            if images is not None:
+                images[plane, outer] = images[plane, 1 if outer == 0 else 2]
 
     def one_time_each(self) -> Self:
         """With a window of its own for each time, whose frames can then be aligned to that time."""

@@ -59,9 +59,10 @@ class Job:
         frame_bytes = math.prod(sizes[2:]) * self.plan.source.dtype.itemsize
         wanted = HELD_FRAMES * (sizes.z if self.plan.along == "T" else 1)
         held = max(HELD_FRAMES, FEWEST_HELD_BYTES // frame_bytes, min(wanted, MOST_HELD_BYTES // frame_bytes))
-        self._read, self._frames = read, Memo(min(held, wanted + 512))
+        held = min(held, wanted + 512)
+        self._read, self._frames = read, Memo(held)
         # These hold what their modules found last.
-        self.intruders, self.thumbnails, self.depths = Memo((wanted + 512) * sizes.c), Memo(8), Memo(32)
+        self.intruders, self.thumbnails, self.depths = Memo(held * sizes.c), Memo(8), Memo(32)
 
     def read(self, t: int, z: int) -> np.ndarray:
         """An input frame, which the caller must not change."""

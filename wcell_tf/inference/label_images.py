@@ -18,7 +18,7 @@ def refuse_labels(movie: Movie) -> None:
     shown, are_labels = np.zeros(movie.sizes.c, int), np.ones(movie.sizes.c, bool)
     for index in spread(movie.sizes.t * movie.sizes.z, MOST_READ):
         frame = movie.read(*divmod(index, movie.sizes.z))
-        for channel in np.flatnonzero(are_labels & ~is_blank(frame)):
+        for channel in np.flatnonzero(are_labels & ~is_blank(frame)).tolist():
             shown[channel] += 1
             are_labels[channel] = _looks_like_labels(frame[channel]) and not _is_burnt_in(frame, channel)
         if not (are_labels & (shown < ENOUGH)).any():

@@ -64,10 +64,9 @@ class Model:
             parse_along(along),
             texture,
             quality,
-            False,
-            isotropic,
-            safeguards,
-            not_labels,
+            isotropic=isotropic,
+            safeguards=safeguards,
+            not_labels=not_labels,
         )
         if isinstance(movie, Movie):
             return np.asarray(self.interpolated(as_movie(movie, axes), request))
@@ -135,9 +134,9 @@ def interpolate_movie(
         texture,
         quality,
         errors,
-        isotropic,
-        safeguards,
-        not_labels,
+        isotropic=isotropic,
+        safeguards=safeguards,
+        not_labels=not_labels,
     )
     return find_model(model).interpolated(as_movie(movie, axes, request.along), request)
 

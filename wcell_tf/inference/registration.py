@@ -17,7 +17,7 @@ REACH = 0.42  # of the field: the largest shift that is looked for
 LEAST_JUMP = 8  # pixels: the network follows smaller shifts better by itself
 LEAST_EVIDENCE = 5.5  # standard deviations of a chance match
 ALIKE = 0.8  # a correlation that needs no search
-UNRELATED = 0.3
+UNRELATED = 0.35
 
 
 class Thumbnail(NamedTuple):
@@ -154,19 +154,20 @@ def _match(first: Thumbnail, last: Thumbnail) -> Match:
     correlations, reach = _correlations(a, b)
     peak = np.unravel_index(correlations.argmax(), correlations.shape)
     best, steps = float(correlations[peak]), np.subtract(peak, reach)
-    if _evidence(a, b, steps, best) < LEAST_EVIDENCE or best < 0.5 * ceiling:
+    if _evidence(a, b, steps, best) < LEAST_EVIDENCE or best < 0.3 * ceiling:
         coarse, layout = (
-            float(np.abs((x * y).mean((1, 2, 3)) / (_rms(x) * _rms(y)))[weights > 0.5].max())
+            ((x * y).mean((1, 2, 3)) / (_rms(x) * _rms(y)))[weights > 0.5]
             for x, y in ((first.coarse, last.coarse), (first.busy, last.busy))
         )
         near = _near(correlations, reach, (1, *[LEAST_JUMP * 2 // first.pitch] * 2))
-        is_unrelated = max(coarse, layout, in_place / ceiling) < UNRELATED and near < 0.6 * ceiling
-        return Match(likeness=in_place / ceiling, layout=layout, is_unrelated=is_unrelated)
+        # A wave of brightness can turn the coarse picture into its negative.
+        alike = max(coarse.max(), -coarse.min() / 2, layout.max(), in_place / ceiling, near / ceiling / 2)
+        return Match(likeness=in_place / ceiling, layout=float(layout.max()), is_unrelated=bool(alike < UNRELATED))
     shift = (steps + _beyond_the_grid(correlations, peak)) * (1, first.pitch, first.pitch)
     # A shift must explain much that no small one does. In a repeated pattern many fit, and the small one is right.
     unexplained = max(ceiling - best, 0) + 0.02
     sideways = _near(correlations, reach, (reach[0], *[max(1, LEAST_JUMP // 2 // first.pitch)] * 2))
-    if ceiling - sideways < 1.7 * unexplained:
+    if ceiling - sideways < 1.7 * unexplained and best < 2.5 * sideways:
         shift[1:] = 0
         column = correlations[:, reach[1] - 1 : reach[1] + 2, reach[2] - 1 : reach[2] + 2].max((1, 2))
         shift[0] = shift[0] if column.argmax() == peak[0] else 0

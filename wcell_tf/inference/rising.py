@@ -29,7 +29,7 @@ def rises_of(job: Job, window: Window, whole: Match) -> np.ndarray:
         more = math.ceil(PITCH / first.pitch)
         shift = np.rint(np.divide(whole.shift, (1, *[first.pitch * more] * 2))).astype(int)
         weights = np.sqrt(first.signal * last.signal).astype("float32")[:, None, None, None]
-        return _rises(*(_binned(each.fine, more) * weights for each in (first, last)), shift)
+        return _rises(_binned(first.fine, more) * weights, _binned(last.fine, more) * weights, shift)
 
     return job.depths.get((ends, slices, channels), find)[:, window.z - slices.start]
 

@@ -41,6 +41,13 @@ def interpolate_batch(
         except UserError as error:
             fail(path, error)
     sources = list({real_path(source): source for source in sources}.values())
+    # Only these inputs can be hit by an output, and a plate has too many to compare all with all.
+    homes = [real_folder, *(real_path(path.parent) for path in (interpolation.errors, interpolation.preview) if path)]
+    nearby = [
+        path
+        for path in map(real_path, sources)
+        if any(path.is_relative_to(home) or home.is_relative_to(path) for home in homes)
+    ]
     read: set[Path] = set()
     taken: set[str] = set()
     for line in interpolation.model.notes(interpolation.request.factor):
@@ -63,7 +70,7 @@ def interpolate_batch(
                     raise UserError(f"{source} would get the name of another input's output, {name}; rename it")
                 taken.add(name.lower())
                 row, ending = _format(movie, format_name)
-                task = interpolation.task(movie, folder / (name + ending), row, name, sources)
+                task = interpolation.task(movie, folder / (name + ending), row, name, nearby)
                 if not interpolation.overwrite and _is_done(task):
                     summary.skipped += 1
                     continue

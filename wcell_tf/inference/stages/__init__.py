@@ -27,5 +27,5 @@ LOCAL_STAGES = (
     Errors,  # estimates the error, on request
     Channels,  # shares motion among channels
     Trust,  # mixes in a motion-free estimate, as far as hidden frames say
-    Views,  # averages several views, on request
+    Views,  # averages two views, on request
 )

@@ -62,12 +62,12 @@ class Depth(Stage):
         return restored.with_times(self.times)
 
     def _beside(self, window: Window) -> np.ndarray:
-        """C x 2 x H x W: for each end, the mean of the slices above and below, less the window's own."""
-        slices, channels = volume_of(self.job, window.frames[1:3], window.z, window.channels), list(window.channels)
+        """C x 4 x H x W: for each frame, the mean of the slices above and below, less the window's own."""
+        slices, channels = volume_of(self.job, window.frames, window.z, window.channels), list(window.channels)
         depths = (max(window.z - 1, slices[0]), window.z, min(window.z + 1, slices[-1]))
         real = np.result_type(self.job.plan.source.dtype, "float32")
         above, own, below = (
-            np.stack([self.job.read(t, z)[channels] for t in window.frames[1:3]], 1, dtype=real) for z in depths
+            np.stack([self.job.read(t, z)[channels] for t in window.frames], 1, dtype=real) for z in depths
         )
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(above / 2 + below / 2 - own, copy=False, posinf=0, neginf=0)

@@ -12,7 +12,7 @@ class Intensity(Stage):
     def before(self, gaps: Gaps) -> Gaps:
         self.found = found = self.job.runtime.inspect(gaps.frames)
         for plane, place in np.argwhere(found.sources != np.arange(4)):
-            gaps.frames[plane, place] = gaps.frames[plane, found.sources[plane, place]]
+            gaps.drop_outer(plane, place)
         return replace(gaps, low=found.low, span=found.span)
 
     def after(self, restored: Restored) -> Restored:

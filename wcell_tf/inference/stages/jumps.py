@@ -28,11 +28,9 @@ class Jumps(Stage):
         self.offsets = np.zeros((len(found), 4, 2), "float32")  # where each frame shows what the new one does
         for plane, each in enumerate(found):
             frames, unknown = gaps.frames[plane], None if gaps.unknown is None else gaps.unknown[plane]
-            for outer, end, match in ((0, 1, each.before), (3, 2, each.after)):
+            for outer, match in ((0, each.before), (3, each.after)):
                 if (match.is_unrelated and not each.across.is_unrelated) or (match.jumps and not each.across.jumps):
-                    frames[outer] = frames[end]
-                    if unknown is not None:
-                        unknown[outer] = unknown[end]
+                    gaps.drop_outer(plane, outer)
             if each.across.jumps:
                 self.offsets[plane] = _offsets(each, gaps.t[plane, 0])
                 frames[:] = _aligned(frames, unknown, self.offsets[plane])

@@ -19,8 +19,8 @@ from wcell_tf.inference.plan import Channels, Window
 from wcell_tf.inference.shares import fitted_shares, lone_shares, products_of
 
 SMALLEST_FRAME = 8
-HIDDEN_FRAMES, PATCH = 6, 176
-USUAL_SHARES = np.array([0.1, 0.3, 0.3, 0.1, 0.0, 0.0, 0.0])  # see `Evidence.correction`
+HIDDEN_FRAMES, HIDDEN_SLICES, PATCH = 6, 16, 176
+USUAL_SHARES = np.array([0.1, 0.3, 0.3, 0.1, 0.0, 0.2, 0.3])  # see `Evidence.correction`
 CONTRAST_RETURNED = 1.7  # of what a followed object lacks beside its measured self
 SLOW, FAST = 2.0, 6.0  # pixels a gap, between which an object comes to need that
 DETAIL, TRAVEL = 1.9, 12.0  # at half the frame's size, as are the other lengths here
@@ -31,7 +31,7 @@ class Verdict(NamedTuple):
     """A channel's. The defaults serve a movie that has no frame to hide."""
 
     least_doubt: float = 0.0
-    shares: np.ndarray = USUAL_SHARES
+    shares: np.ndarray = USUAL_SHARES * [1, 1, 1, 1, 1, 0, 0]  # untried, the slices beside could blur a sharp one
 
 
 class Trust(Stage):
@@ -48,7 +48,7 @@ class Trust(Stage):
             for new, found in zip(results, _evidence(restored, plane), strict=True):
                 evidence = found.doubting(verdict.least_doubt)
                 new += evidence.correction(verdict.shares)
-                if self.job.plan.along == "T":  # from slice to slice, objects truly fade
+                if self.job.plan.along == "T" and restored.gaps.beside is None:  # between slices, objects truly fade
                     new += evidence.lost_contrast(new)
                 new += evidence.boldness(new) * (evidence.blend - new)
         return restored
@@ -60,7 +60,7 @@ class Evidence(NamedTuple):
     blend: np.ndarray
     to_blend: np.ndarray  # the blend less the network's frame
     to_mean: np.ndarray  # likewise, for the mean of all four frames
-    to_beside: np.ndarray | None  # and for the blend of the slices above and below
+    beside: tuple[np.ndarray, np.ndarray] | None  # what the slices above and below add to that mean, and to the blend
     curvature: np.ndarray  # what a cubic through the four frames adds to the blend
     doubt: np.ndarray  # 0 to 1: how much of the change in the ends' detail the motion leaves unexplained
     change: np.ndarray  # the energy of all their change, over the distance that an object may travel
@@ -72,14 +72,16 @@ class Evidence(NamedTuple):
 
     def correction(self, shares: np.ndarray) -> np.ndarray:
         """Linear in the shares: the blend has three, by scale, the cubic and the mean one, the slices beside two."""
-        fine, middle, wide, cubic, fine_mean, fine_beside, coarse_beside = shares.astype("float32")
-        in_detail, halved_to_blend = fine * self.to_blend + fine_mean * self.to_mean, halved(self.to_blend)
+        fine, middle, wide, of_cubic, of_mean, fine_beside, coarse_beside = shares.astype("float32")
+        detail, halved_to_blend = fine * self.to_blend + of_mean * self.to_mean, halved(self.to_blend)
         coarse = middle * halved_to_blend + (wide - middle) * blurred(halved_to_blend, DETAIL)
-        if self.to_beside is not None:
-            in_detail += fine_beside * self.to_beside
-            coarse += coarse_beside * halved(self.to_beside)
-        coarse = self.doubt * (coarse - halved(in_detail)) + cubic * self.curvature
-        return doubled(coarse, self.blend) + doubled(self.doubt, self.blend) * in_detail
+        correction = _gated(self.doubt, detail, coarse) + doubled(of_cubic * self.curvature, detail)
+        if self.beside is not None:
+            of_four, of_ends = self.beside
+            detail, coarse = fine_beside * (self.to_mean + of_four), coarse_beside * halved(self.to_blend + of_ends)
+            # These take out noise, some of which the motion seems to explain.
+            correction += _gated(np.sqrt(self.doubt), detail, coarse)
+        return correction
 
     def lost_contrast(self, new: np.ndarray) -> np.ndarray:
         """An object whose place is unsure fades. Where the motion has followed a fast one, it gets that back."""
@@ -93,6 +95,11 @@ class Evidence(NamedTuple):
         departure = blurred(np.square(halved(new - self.blend)), TRAVEL)
         explained = np.sqrt(np.minimum(3 * self.change / (departure + TINY), 1))
         return doubled(1 - explained, new) if explained.min() < 1 else 0.0
+
+
+def _gated(gate: np.ndarray, detail: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    """What halving takes from one image, plus another that is halved already, where the halved gate lets them."""
+    return doubled(gate, detail) * detail + doubled(gate * (coarse - halved(detail)), detail)
 
 
 def _detail(image: np.ndarray) -> np.ndarray:
@@ -109,31 +116,24 @@ def _evidence(restored: Restored, plane: int) -> Iterator[Evidence]:
     changed_nearby = blurred(np.square(coarse[2] - coarse[1]), TRAVEL)
     for moment, t in enumerate(gaps.t[plane]):
         blend = start + t * change
-        to_blend, to_beside = blend - restored.frames[plane, moment], None
-        if gaps.beside is not None and gaps.beside[plane].any():
-            to_beside = to_blend + (1 - t) * gaps.beside[plane, 0] + t * gaps.beside[plane, 1]
+        new, beside = restored.frames[plane, moment], None
+        if gaps.beside is not None and (others := gaps.beside[plane]).any():
+            beside = others.mean(0), (1 - t) * others[1] + t * others[2]
         first, last = restored.followed(details, plane, moment)
         doubt = np.minimum((blurred(np.square(last - first), 4) + TINY) / (changed + TINY), 1) ** 2
         contrast = blurred((1 - t) * first**2 + t * last**2, 4)
         speed = restored.speed(plane, moment, first)
         yield Evidence(
-            blend,
-            to_blend,
-            mean - restored.frames[plane, moment],
-            to_beside,
-            curvature(bends, t),
-            doubt,
-            changed_nearby,
-            contrast,
-            speed,
+            blend, blend - new, mean - new, beside, curvature(bends, t), doubt, changed_nearby, contrast, speed
         )
 
 
 def _verdicts(job: Job, channels: Channels) -> list[Verdict]:
     tried: list[list[tuple[Evidence, np.ndarray, np.ndarray]]] = [[] for _ in channels]
-    for gaps, true, valid in trials(job, channels, HIDDEN_FRAMES, PATCH, busiest=True):
+    count = HIDDEN_SLICES if job.plan.source.sizes.z > 1 and job.plan.along == "T" else HIDDEN_FRAMES
+    for gaps, true, valid in trials(job, channels, count, PATCH, busiest=True):
         restored = job.run(gaps, job.stages_within(Trust))
-        for plane in np.flatnonzero(valid.any((1, 2))):
+        for plane in np.flatnonzero(valid.any((1, 2))).tolist():
             error = true[plane] - restored.frames[plane, 0]
             if error[valid[plane]].any():
                 tried[plane].append((next(_evidence(restored, plane)), error, valid[plane]))
