@@ -40,7 +40,7 @@ class Gaps:
 
     def cropped(self, rows: slice, columns: slice) -> Self:
         images: dict[str, Any] = {name: getattr(self, name) for name in ("frames", "unknown", "beside", "guide")}
-        return replace(self, **{name: x[..., rows, columns] for name, x in images.items() if x is not None})
+        return replace(self, **{name: x[..., rows, columns].copy() for name, x in images.items() if x is not None})
 
     def drop_outer(self, plane: int, outer: int) -> None:
         """Repeats the nearer end in the place of an outer frame, as at a movie's end."""

@@ -54,27 +54,36 @@ def trials(job: Job, channels: Channels, count: int, side: int, busiest: bool) -
     They depend on the movie's measured frames alone, so every factor, interface and order of reading gets the same.
     """
     random = np.random.default_rng(0)
-    for hidden, window in _hidden_windows(job, channels, count):
-        raw = job.read(hidden, window.z)[list(channels)]
-        gaps = replace(job.gaps([window]), job_pixels=0)
-        # A dropped frame says nothing of the others.
-        shows = ~is_blank(raw) & ~is_blank(gaps.frames[:, 1]) & ~is_blank(gaps.frames[:, 2])
-        for stage in job.field_stages:
-            gaps = stage(job).before(gaps)
-        if gaps.is_cut is not None:
-            shows &= ~gaps.is_cut
-        true = ((raw - gaps.offset[:, None, None]) / gaps.scale[:, None, None]).astype("float32")
-        valid = np.isfinite(true) & shows[:, None, None] & (True if gaps.unknown is None else ~gaps.unknown.any(1))
-        height, width = np.minimum(true.shape[1:], side).tolist()
-        if busiest and (height, width) != true.shape[1:]:
-            first, last = (gaps.frames[:, end, ::STEP, ::STEP] for end in (1, 2))
-            change = (last - first) * valid[:, ::STEP, ::STEP] / np.where(gaps.span > 0, gaps.span, 1)[:, None, None]
-            corner = best_window(np.square(change).sum(0), (-(-height // STEP), -(-width // STEP)))
-            top, left = np.minimum(np.multiply(corner, STEP), np.subtract(true.shape[1:], (height, width)))
-        else:
-            top, left = (random.integers(size - side + 1) if size > side else 0 for size in true.shape[1:])
-        rows, columns = slice(top, top + height), slice(left, left + width)
-        yield Trial(gaps.cropped(rows, columns), np.where(valid, true, 0)[:, rows, columns], valid[:, rows, columns])
+    return (
+        _trial(job, hidden, window, side, None if busiest else random)
+        for hidden, window in _hidden_windows(job, channels, count)
+    )
+
+
+def _trial(job: Job, hidden: int, window: Window, side: int, random: np.random.Generator | None) -> Trial:
+    raw = job.read(hidden, window.z)[list(window.channels)]
+    gaps = replace(job.gaps([window]), job_pixels=0)
+    # A dropped frame says nothing of the others.
+    shows = ~is_blank(raw) & ~is_blank(gaps.frames[:, 1]) & ~is_blank(gaps.frames[:, 2])
+    for stage in job.field_stages:
+        gaps = stage(job).before(gaps)
+    if gaps.is_cut is not None:
+        shows &= ~gaps.is_cut
+    true = ((raw - gaps.offset[:, None, None]) / gaps.scale[:, None, None]).astype("float32")
+    valid = np.isfinite(true) & shows[:, None, None] & (True if gaps.unknown is None else ~gaps.unknown.any(1))
+    height, width = np.minimum(true.shape[1:], side).tolist()
+    if (height, width) == true.shape[1:]:
+        top = left = 0
+    elif random is None:
+        first, last = (gaps.frames[:, end, ::STEP, ::STEP] for end in (1, 2))
+        change = (last - first) * valid[:, ::STEP, ::STEP] / np.where(gaps.span > 0, gaps.span, 1)[:, None, None]
+        corner = best_window(np.square(change).sum(0), (-(-height // STEP), -(-width // STEP)))
+        top, left = np.minimum(np.multiply(corner, STEP), np.subtract(true.shape[1:], (height, width)))
+    else:
+        top, left = (random.integers(size - side + 1) if size > side else 0 for size in true.shape[1:])
+    rows, columns = slice(top, top + height), slice(left, left + width)
+    valid = valid[:, rows, columns].copy()
+    return Trial(gaps.cropped(rows, columns), np.where(valid, true[:, rows, columns], 0), valid)
 
 
 def spread(size: int, count: int) -> list[int]:

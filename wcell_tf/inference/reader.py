@@ -41,8 +41,8 @@ class Reader:
         stretch = math.prod(sizes[1:]) * max(map(len, self.plan.stretches)) if sizes.z > 1 else 0
         self.most_held = max(FEWEST_HELD_PIXELS, min(stretch, MOST_HELD_PIXELS) if self.plan.along == "T" else 0)
         self.groups: dict[int, list[Channels]] = {}
-        self.pool, self.lock = ThreadPoolExecutor(BATCHES_AHEAD) if threaded else None, threading.Lock()
         self.ahead = BATCHES_AHEAD if threaded and math.prod(sizes[2:]) <= MOST_AHEAD_PIXELS else 0
+        self.pool, self.lock = ThreadPoolExecutor(self.ahead) if self.ahead else None, threading.Lock()
         self.coming: dict[Window, Future[Computed]] = {}  # asked for ahead of the caller
         self.held: OrderedDict[Window, Future[Computed]] = OrderedDict()  # read, the latest last
         self.held_pixels = 0
