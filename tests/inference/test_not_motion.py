@@ -11,8 +11,8 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from wcell_tf import UserError, interpolate_movie, open_movie
-from wcell_tf.inference.intruders import confirmed, intruders_of
 from wcell_tf.inference.stages.numbers import rounded_keeping_light
+from wcell_tf.inference.survey.intruders import confirmed, intruders_of
 
 CLEAN = camera(spots(range(4), (128, 128), (2, 3), 14, 1.5), 200) + 10_000
 SEEDS = np.random.default_rng(0).uniform(0, 64, (20, 2))

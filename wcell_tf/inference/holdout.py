@@ -8,7 +8,8 @@ import numpy as np
 
 from wcell_tf.inference.gaps import Gaps
 from wcell_tf.inference.job import Job
-from wcell_tf.inference.plan import SOURCE, Channels, Window
+from wcell_tf.inference.plan import Channels, Window
+from wcell_tf.inference.roles import SOURCE
 from wcell_tf.movies.skipped import is_blank
 from wcell_tf.movies.timing import UNEVEN
 

@@ -12,12 +12,12 @@ from wcell_tf.errors import UserError
 from wcell_tf.inference.arrays import Layout, interpolate_array, interpolate_dask
 from wcell_tf.inference.interpolated import InterpolatedMovie
 from wcell_tf.inference.job import Job
-from wcell_tf.inference.label_images import refuse_labels
 from wcell_tf.inference.plan import Plan
 from wcell_tf.inference.request import Fill, Quality, Request
 from wcell_tf.inference.runtime import Blend, Runtime
 from wcell_tf.inference.runtime.saved import shared_runtime
 from wcell_tf.inference.stages import FIELD_STAGES, LOCAL_STAGES
+from wcell_tf.inference.survey.label_images import refuse_labels
 from wcell_tf.movies import Movie, as_movie
 from wcell_tf.movies.opening import parse_along
 from wcell_tf.store import BUILT_IN, FOR_SLICES, built_in_name, find_savedmodel

@@ -5,25 +5,21 @@ A plan sees the axis to interpolate as T. Along Z, its "frames" are slices and i
 
 import bisect
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from wcell_tf.errors import UserError
 from wcell_tf.inference.request import Request
+from wcell_tf.inference.roles import LEFT_MISSING, REPLACED, SOURCE, as_planned, roles_of
 from wcell_tf.movies import Movie
-from wcell_tf.movies.skipped import is_blank, with_skipped_marked
 from wcell_tf.movies.stack import MAX_PLANES
 from wcell_tf.movies.timing import UNEVEN
 
 MAX_FRAMES = 10_000_000
 ON_THE_GRID = 0.05  # of an interval: how far a measured frame may lie from a resampled time and still stand for it
 HELD_PIXELS, MOST_TIMES = 2**23, 16  # the most that one window makes; a gap with more is split
-
-# What becomes of an input plane.
-REPLACED, SOURCE, LEFT_MISSING = 0, 1, 2
 
 Channels = tuple[int, ...]
 
@@ -41,10 +37,10 @@ class Window(NamedTuple):
 class Plan:
     def __init__(self, movie: Movie, request: Request) -> None:
         self.movie, self.along = movie, request.along
-        self.source = _with_missing(movie, request)
+        self.source = as_planned(movie, request)
         if self.source.sizes.t < 2:
             raise UserError(f"interpolation needs at least two frames along {self.along}")
-        self.roles = _roles(self.source, request)
+        self.roles = roles_of(self.source, request)
         if request.factor is None and not request.resamples and not request.fill and self.roles.all():
             raise UserError("give --factor, --interval or --isotropic, as there is nothing to fill")
         # In seconds or micrometres where those are known: each input frame's place, and the step to resample to.
@@ -190,75 +186,6 @@ class _Schedule:
     def gap_around(self, t: int) -> range:
         after = np.searchsorted(self.edges, t, "right")
         return range(self.edges[after - 1], self.edges[after])
-
-
-def swapped(movie: Movie) -> Movie:
-    """With T and Z exchanged, and no times."""
-    computed, missing = (None if each is None else each.swapaxes(0, 1) for each in (movie.computed, movie.missing))
-    return replace(
-        movie,
-        read=lambda t, z: movie.read(z, t),
-        sizes=movie.sizes._replace(t=movie.sizes.z, z=movie.sizes.t),
-        times=None,
-        interval=None,
-        computed=computed,
-        missing=missing,
-    )
-
-
-def _with_missing(movie: Movie, request: Request) -> Movie:
-    """The movie as the plan sees it, with the planes marked that were padded in time or along the axis."""
-    if "none" in request.fill:
-        return swapped(movie) if request.along == "Z" else movie
-    movie = with_skipped_marked(movie)
-    return with_skipped_marked(swapped(movie)) if request.along == "Z" else movie
-
-
-def _roles(source: Movie, request: Request) -> np.ndarray:
-    """T x Z x C."""
-    missing = np.zeros(source.sizes[:3], bool) if source.missing is None else source.missing
-    replaced = _named(source, request) | _recomputable(source)
-    if "none" not in request.fill:
-        replaced |= missing
-    # A channel's slice with nothing better to go by stays as it is.
-    replaced &= (~replaced & ~missing).any(0)
-    return np.select([replaced, missing], [REPLACED, LEFT_MISSING], SOURCE).astype("int8")
-
-
-def _named(source: Movie, request: Request) -> np.ndarray:
-    """The planes that `fill` names."""
-    named = np.zeros(source.sizes[:3], bool)
-    frames = [entry for entry in request.fill if not isinstance(entry, str)]
-    if not all(0 <= frame < source.sizes.t for frame in frames):
-        raise UserError(f"a frame to fill lies outside the movie's {source.sizes.t} frames")
-    if len(set(frames)) == source.sizes.t:
-        raise UserError("filling every frame leaves none to compute from")
-    named[frames] = True
-    if "blank" in request.fill:
-        for t, z in np.ndindex(*source.sizes[:2]):
-            named[t, z] |= is_blank(source.read(t, z))
-    return named
-
-
-def _recomputable(source: Movie) -> np.ndarray:
-    """The computed planes that hold nothing which the measured ones do not. Any others are content."""
-    if source.computed is None or not _has_all_its_sources(source, source.provenance):
-        return np.zeros(source.sizes[:3], bool)
-    measured = source.measured
-    after_first, before_last = np.maximum.accumulate(measured), np.maximum.accumulate(measured[::-1])[::-1]
-    return source.computed & after_first & before_last
-
-
-def _has_all_its_sources(movie: Movie, record: Mapping[str, Any]) -> bool:
-    """False where an earlier job, or a program that cut the movie since, has dropped measured frames."""
-    planes = movie.sizes.t * movie.sizes.z
-    if record.get("frames", planes) != planes:
-        return False
-    while record:
-        if any(record.get(key) for key in ("interval", "isotropic", "builds_on_computed")):
-            return False
-        record = record.get("earlier", {})
-    return True
 
 
 def _clock_and_step(source: Movie, request: Request) -> tuple[np.ndarray, float | None]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from wcell_tf.inference.job import Job
 from wcell_tf.inference.memo import Memo
-from wcell_tf.inference.registration import registration_of
+from wcell_tf.inference.survey.registration import registration_of
 from wcell_tf.movies import Movie
 from wcell_tf.progress import OnProgress, Progress, ignore
 from wcell_tf.version import VERSION

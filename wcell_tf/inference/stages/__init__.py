@@ -1,6 +1,6 @@
 """The stages. Gaps go down the two lists to the network, and their new frames come back up."""
 
-from wcell_tf.inference.stages.channels import Channels
+from wcell_tf.inference.stages.channels import SharedMotion
 from wcell_tf.inference.stages.depth import Depth
 from wcell_tf.inference.stages.errors import Errors
 from wcell_tf.inference.stages.intensity import Intensity
@@ -25,7 +25,7 @@ LOCAL_STAGES = (
     Light,  # keeps the light
     Texture,  # adds grain, on request
     Errors,  # estimates the error, on request
-    Channels,  # shares motion among channels
+    SharedMotion,  # lets channels that move together follow the cleanest
     Trust,  # mixes in a motion-free estimate, as far as hidden frames say
     Views,  # averages two views, on request
 )

@@ -20,7 +20,7 @@ class Follower(NamedTuple):
     slope: float  # of its intensities against the leader's
 
 
-class Channels(Stage):
+class SharedMotion(Stage):
     @staticmethod
     def applies(job: Job) -> bool:
         return job.runtime.traits.guided

@@ -16,8 +16,8 @@ import numpy as np
 from wcell_tf.inference.gaps import Gaps, Restored
 from wcell_tf.inference.job import Job, Stage
 from wcell_tf.inference.plan import Window
-from wcell_tf.inference.registration import registration_of, volume_of
-from wcell_tf.inference.rising import FEWEST_SLICES, rises_of
+from wcell_tf.inference.survey.registration import registration_of, volume_of
+from wcell_tf.inference.survey.rising import FEWEST_SLICES, rises_of
 
 
 class Depth(Stage):

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from wcell_tf.inference.gaps import Gaps, Restored
-from wcell_tf.inference.intruders import filled
 from wcell_tf.inference.job import Job, Stage
-from wcell_tf.inference.registration import Registration, registration_of
+from wcell_tf.inference.survey.intruders import filled
+from wcell_tf.inference.survey.registration import Registration, registration_of
 
 
 class Jumps(Stage):

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from wcell_tf.inference.gaps import Gaps, Restored
-from wcell_tf.inference.intruders import confirmed, filled, intruders_of, painted, widened
 from wcell_tf.inference.job import Stage
+from wcell_tf.inference.survey.intruders import confirmed, filled, intruders_of, painted, widened
 
 
 class Specimen(Stage):

@@ -16,7 +16,7 @@ from wcell_tf.inference.gaps import Restored
 from wcell_tf.inference.holdout import trials
 from wcell_tf.inference.job import Job, Stage
 from wcell_tf.inference.plan import Channels, Window
-from wcell_tf.inference.shares import fitted_shares, lone_shares, products_of
+from wcell_tf.inference.survey.shares import fitted_shares, lone_shares, products_of
 
 SMALLEST_FRAME = 8
 HIDDEN_FRAMES, HIDDEN_SLICES, PATCH = 6, 16, 176

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wcell_tf.inference.holdout import best_window
-from wcell_tf.inference.intruders import finite
+from wcell_tf.inference.survey.intruders import finite
 from wcell_tf.movies import Movie
 from wcell_tf.movies.skipped import is_blank
 from wcell_tf.movies.timing import even_runs

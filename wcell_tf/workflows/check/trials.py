@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wcell_tf.inference.holdout import Thinned
-from wcell_tf.inference.intruders import finite
 from wcell_tf.inference.model import Model
 from wcell_tf.inference.runtime import Blend
+from wcell_tf.inference.survey.intruders import finite
 from wcell_tf.metrics.noise import noise_level
 from wcell_tf.workflows.check.sampling import Run
 

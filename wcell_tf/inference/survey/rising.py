@@ -7,7 +7,7 @@ import numpy as np
 
 from wcell_tf.inference.job import Job
 from wcell_tf.inference.plan import Window
-from wcell_tf.inference.registration import SMALLEST_FIELD, Match, thumbnail_of, volume_of
+from wcell_tf.inference.survey.registration import SMALLEST_FIELD, Match, thumbnail_of, volume_of
 
 FEWEST_SLICES = 4
 MOST_SLICES_A_GAP = 6
@@ -21,13 +21,14 @@ def rises_of(job: Job, window: Window, whole: Match) -> np.ndarray:
     """C x Y' x X': how many slices the window's slice moves across its gap, beyond the `whole` volume's shift."""
     ends, channels = window.frames[1:3], window.channels
     slices = volume_of(job, ends, window.z, channels)
-    if len(slices) < FEWEST_SLICES or min(job.plan.source.sizes[3:]) < SMALLEST_FIELD:
+    # Across a sideways jump, the two ends have no place in common at which to say how far it rose.
+    if whole.jumps or len(slices) < FEWEST_SLICES or min(job.plan.source.sizes[3:]) < SMALLEST_FIELD:
         return np.zeros((len(channels), 1, 1))
 
     def find() -> np.ndarray:
         first, last = (thumbnail_of(job, t, slices, channels) for t in ends)
         more = math.ceil(PITCH / first.pitch)
-        shift = np.rint(np.divide(whole.shift, (1, *[first.pitch * more] * 2))).astype(int)
+        shift = np.array([round(whole.shift[0]), 0, 0])
         weights = np.sqrt(first.signal * last.signal).astype("float32")[:, None, None, None]
         return _rises(_binned(first.fine, more) * weights, _binned(last.fine, more) * weights, shift)
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from wcell_tf.inference.intruders import filled, intruders_of, painted, widened
 from wcell_tf.inference.job import Job
-from wcell_tf.inference.plan import SOURCE, Channels, Window
+from wcell_tf.inference.plan import Channels, Window
+from wcell_tf.inference.roles import SOURCE
+from wcell_tf.inference.survey.intruders import filled, intruders_of, painted, widened
 
 SMALLEST_FIELD = 32  # pixels a side
 THUMBNAIL_SIDE, THUMBNAIL_VOXELS = 128, 2**19

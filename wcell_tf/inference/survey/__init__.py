@@ -1,0 +1,1 @@
+"""What measured frames tell. Stages act on it."""
