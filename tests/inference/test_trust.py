@@ -7,6 +7,7 @@ import tifffile
 from scenes import assert_refused, camera, command, rms, spots, tissue
 
 import wcell_tf
+from wcell_tf.inference.runtime.saved import SavedRuntime
 from wcell_tf.inference.stages.errors import BAND
 from wcell_tf.movies import from_array
 from wcell_tf.training import checkpoints
@@ -86,8 +87,9 @@ def test_finetune_mends_a_model_that_has_something_to_learn(tmp_path, monkeypatc
 
 def test_finetune_keeps_the_original_weights_when_training_harms(default, monkeypatch):
     def ruin(recipe, clips, progress):
-        original = checkpoints.load("default")
-        return replace(original, weights={key: -3 * value for key, value in original.weights.items()})
+        ruined = checkpoints.load("default")
+        ruined.weights["fusion_gates/bias"] += 2
+        return ruined
 
     monkeypatch.setattr("wcell_tf.training.fit.fit", ruin)
     movie = camera(spots(TIMES))
@@ -103,3 +105,10 @@ def test_finetune_never_trains_on_the_frames_that_judge_it():
         [*range(30)],
         [*range(30, 40)],
     ]
+
+
+def test_a_diverged_model_is_refused_in_one_line(default):
+    runtime = SavedRuntime(default.runtime.path)
+    runtime.assign({key: -3 * value for key, value in checkpoints.load("default").weights.items()})
+    with pytest.raises(wcell_tf.UserError, match="diverged"):
+        wcell_tf.Model("diverged", runtime).interpolate(camera(spots(range(4))), 2)

@@ -88,6 +88,9 @@ class SavedRuntime:
                 if self.tile_pixels < (3 * self.traits.margin) ** 2:
                     raise UserError("out of memory even for the smallest tiles") from error
                 self.tile_pixels //= 2
+        # Far beyond the intensities that the stages pass, and beyond any frame's size.
+        if not (np.abs(frames).max() < 2**50 and (displacements is None or np.abs(displacements).max() < 2**15)):
+            raise UserError(f"the model {self.path} gives wild numbers; its training has diverged")
         if joined:
             frames = np.concatenate(np.moveaxis(frames, -1, 1))
             displacements = None if displacements is None else displacements.repeat(3, 0)
