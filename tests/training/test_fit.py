@@ -15,6 +15,7 @@ from wcell_tf.recipe import DataRecipe, DatasetRecipe, LossRecipe, ModelRecipe, 
 from wcell_tf.training import checkpoints
 from wcell_tf.training.fit import fit
 from wcell_tf.training.optimizers import learning_rate
+from wcell_tf.workflows import training_run
 from wcell_tf.workflows.preparation import prepare
 
 SMALL = ("--flagfile", ROOT / "flags/wcell4.cfg", "--patch_size=32", "--batch_size=4")
@@ -138,3 +139,15 @@ def test_the_default_recipe_runs_on_jax_without_tensorflow(data, tmp_path):
 def test_every_flag_file_parses(path):
     result = command("train", f"--flagfile={path}")
     assert result.stderr == "error: give --data_dir and --output_dir, and nothing but flags\n"
+
+
+def test_the_export_keeps_the_asked_share_of_the_initial_weights(tmp_path, monkeypatch):
+    initial = checkpoints.load(ROOT / "tests/released/1/run")
+    trained = dataclasses.replace(initial, weights={key: value + 1 for key, value in initial.weights.items()})
+    exported = []
+    monkeypatch.setattr(training_run, "fit", lambda *arguments: trained)
+    monkeypatch.setattr("wcell_tf.training.export.export", lambda state, folder: exported.append(state))
+    run = RunRecipe(init_from=str(ROOT / "tests/released/1/run"), keep_initial=0.4)
+    training_run.train(Recipe(run=run), None, tmp_path)
+    for key, value in initial.weights.items():
+        np.testing.assert_allclose(exported[0].weights[key], value + 0.6, atol=1e-5)
